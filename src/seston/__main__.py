@@ -1,0 +1,3 @@
+from seston.cli import main
+
+main()

@@ -1,0 +1,172 @@
+"""Each command calls the public function of its name, which is imported only then."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import seston
+from seston.cli import options
+from seston.cli.options import output
+from seston.cli.printing import fail_if_any, print_scores, print_table, print_totals
+
+app = typer.Typer(
+    name="seston",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"seston {seston.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Turn images of aquatic life into counts that an ecologist can defend."""
+
+
+@app.command(epilog="Example: seston demo -o my-demo")
+def demo(
+    folder: Annotated[Path, output("DIR", "Where to write.")] = Path("seston-demo"),
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Draw specimens, classify and count them, with no download."""
+    result = seston.demo(folder, overwrite=overwrite)
+    print_totals(result.counts)
+    typer.echo(f"The model was right about {result.accuracy:.1%} of the drawn specimens.")
+    typer.echo(f"Open {result.report} to see the counts.")
+
+
+@app.command(epilog="Example: seston inspect cruise")
+def inspect(
+    inputs: options.Inputs,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON array.")] = False,
+) -> None:
+    """List the samples that classify would find."""
+    samples = seston.inspect(inputs)
+    if as_json:
+        typer.echo(samples.to_json(orient="records", date_format="iso", indent=2))
+    else:
+        print_table(samples)
+
+
+@app.command(epilog="Example: seston train labelled -o model --minutes 10")
+def train(
+    data: options.Data,
+    folder: Annotated[Path, output("MODEL", "The model folder to write.")],
+    method: Annotated[str, typer.Option(help="How to learn.")] = "fast",
+    minutes: Annotated[
+        float | None, typer.Option(help="Time for the whole command.  [default: 5]")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(help="Train this many steps instead, repeatably.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seeds training. The split does not change.")] = 0,
+    recipe: Annotated[
+        str | None, typer.Option(help="A TOML file, or 'photo' for upright colour photographs.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one recipe key.")
+    ] = None,
+    weights: Annotated[
+        str | None,
+        typer.Option(metavar="FOLDER", help="Pretrained weights on disk, or 'random' for none."),
+    ] = None,
+    group_by: Annotated[
+        str | None,
+        typer.Option(help="Keep groups in one split: a column, or a pattern in the file name."),
+    ] = None,
+    split: Annotated[
+        str, typer.Option(help="'grouped', or 'random' to ignore samples.")
+    ] = "grouped",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a classifier on labelled images."""
+    result = seston.train(
+        data,
+        folder,
+        method=method,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        recipe=recipe,
+        settings=options.parse_settings(settings or []),
+        weights=weights,
+        group_by=group_by,
+        split=split,
+        overwrite=overwrite,
+    )
+    print_scores(result)
+    typer.echo(f"Wrote the model {folder}. Its scores by class are in {folder / 'report.html'}.")
+    typer.echo(f"Next: seston classify INPUT -m {folder} -o RUN")
+    fail_if_any(result.unreadable)
+
+
+@app.command(epilog="Example: seston classify cruise -m model -o run")
+def classify(
+    inputs: options.Inputs,
+    model: options.ModelFolder,
+    target: Annotated[Path, output("RUN", "A run folder, or a .csv or .parquet file.")],
+    root: options.Root = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Label every object in folders, images or an earlier run."""
+    result = seston.classify(inputs, model, target, overwrite=overwrite, root=root)
+    for note in result.notes:
+        typer.echo(note)
+    typer.echo(
+        f"Classified {result.new_objects:,} objects. "
+        f"{target} holds {result.objects:,}, in {result.samples:,} sample(s)."
+    )
+    if target.is_dir():
+        typer.echo(f"Next: seston count {target}")
+    fail_if_any(result.unreadable)
+
+
+@app.command(epilog="Example: seston count run -o counts.csv")
+def count(
+    run: options.RunFolder,
+    target: Annotated[Path | None, output("FILE", "Also write a .csv or .parquet here.")] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Count a run's objects by sample and label, with a report."""
+    print_totals(seston.count(run, target, overwrite=overwrite))
+    typer.echo(f"Wrote {target or run / 'counts.csv'} and {run / 'report.html'}.")
+
+
+@app.command(epilog="Example: seston evaluate labelled -m model -o scores")
+def evaluate(
+    data: options.Data,
+    model: options.ModelFolder,
+    folder: Annotated[Path, output("DIR", "Where to write the scores and the report.")],
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Score a model on labelled images that it has not seen."""
+    result = seston.evaluate(data, model, folder, overwrite=overwrite)
+    print_scores(result)
+    typer.echo(f"Wrote {folder / 'metrics.json'} and {folder / 'report.html'}.")
+    fail_if_any(result.unreadable)
+
+
+@app.command(epilog="Example: seston export run --to folders -o sorted")
+def export(
+    run: options.RunFolder,
+    to: Annotated[str, typer.Option(metavar="FORMAT", help="csv or folders.")],
+    target: Annotated[Path, output("PATH", "The file or folder to write.")],
+    root: options.Root = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write a run's objects as a table, or as a folder of images per label."""
+    result = seston.export(run, to, target, overwrite=overwrite, root=root)
+    typer.echo(f"Wrote {result.objects:,} objects to {result.path}.")
+    fail_if_any(result.problems, "could not be exported")

@@ -1,0 +1,50 @@
+"""Arguments that mean the same in every command."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from seston.common.errors import SestonError
+
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(metavar="INPUT...", help="Folders, searched to any depth, or images."),
+]
+Data = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA",
+        help="Class folders, train/val/test folders of them, or a table of paths and labels.",
+    ),
+]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that classify wrote.")]
+ModelFolder = Annotated[
+    Path, typer.Option("--model", "-m", metavar="MODEL", help="A folder that train wrote.")
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what seston wrote there before.")
+]
+Root = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Where the run's input folder is, if it has moved."),
+]
+
+
+def output(metavar: str, help: str) -> Any:
+    return typer.Option("--output", "-o", metavar=metavar, help=help)
+
+
+def parse_settings(assignments: list[str]) -> dict[str, Any]:
+    """Read `key=value` as TOML would, but let plain words go without quotes."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise SestonError(f"--set takes KEY=VALUE, and '{assignment}' has no '='.")
+        try:
+            settings[key.strip()] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key.strip()] = value.strip()
+    return settings

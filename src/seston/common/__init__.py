@@ -1,0 +1,1 @@
+"""Errors, files, tables and progress: what every other layer needs."""

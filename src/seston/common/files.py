@@ -1,0 +1,64 @@
+"""Files that are written whole or not at all, and that carry a format version."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from seston.common.errors import SestonError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once it is safely on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+        version = int(content["format_version"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise SestonError(f"{path} is damaged, or was not written by seston.") from error
+    check_version(path, version, newest)
+    return content
+
+
+def check_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise SestonError(
+            f"{path} has format version {version}, and this seston reads up to {newest}. "
+            "Upgrade seston to open it."
+        )
+
+
+def read_text(path: Path) -> str:
+    """Read a text file that a user saved."""
+    from charset_normalizer import from_path
+
+    # Left free to choose among all encodings, the library garbles short tables.
+    decoded = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if decoded is None:
+        raise SestonError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(decoded)

@@ -1,0 +1,96 @@
+"""Output folders, in which `--overwrite` replaces only what seston wrote."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from seston.common.errors import SestonError, some
+from seston.common.files import read_versioned, write_json
+
+MANIFEST = ".seston-files.json"
+FORMAT_VERSION = 1
+
+
+def already_exists(path: Path) -> SestonError:
+    return SestonError(f"{path} already exists. Choose another path, or add --overwrite.")
+
+
+def not_ours(paths: Iterable[Path]) -> SestonError:
+    return SestonError(
+        f"seston replaces only what the same command wrote, and that is not so for {some(paths)}. "
+        "Choose another path."
+    )
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """A folder that is built elsewhere and moved into place with a list of its files."""
+
+    path: Path
+    kind: str
+    overwrite: bool
+
+    def check(self, names: Iterable[str] = ()) -> None:
+        """Refuse, before any slow work, if writing `names` here would lose something."""
+        if self.path.is_file():
+            raise SestonError(f"{self.path} is a file. Give a folder to write the {self.kind} to.")
+        if not self.path.exists() or not any(self.path.iterdir()):
+            return
+        if not self.overwrite:
+            raise already_exists(self.path)
+        ours = self._our_files()
+        taken = [self.path / n for n in names if n not in ours and (self.path / n).exists()]
+        if taken:
+            raise not_ours(taken)
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        self.check()
+        target = self.path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
+            staged = Path(scratch, "staged")  # The scratch folder itself is private to its owner.
+            staged.mkdir()
+            yield staged
+            self.publish(staged)
+
+    def publish(self, staged: Path) -> None:
+        names = [p.relative_to(staged).as_posix() for p in staged.rglob("*") if p.is_file()]
+        self.check(names)
+        if not self.path.exists():
+            self._list(staged, names)
+            staged.rename(self.path)
+            return
+        old = self._our_files()
+        self._list(self.path, {*old, *names})  # So that a kill leaves no file disowned.
+        for name in names:
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(staged / name, self.path / name)
+        for name in old.difference(names):
+            self._remove(self.path / name)
+        self._list(self.path, names)
+
+    def _remove(self, file: Path) -> None:
+        if not file.resolve().is_relative_to(self.path.resolve()):
+            return
+        file.unlink(missing_ok=True)
+        with suppress(OSError):  # A folder that still holds something stays.
+            file.parent.rmdir()
+
+    def _list(self, folder: Path, names: Iterable[str]) -> None:
+        listing = {"format_version": FORMAT_VERSION, "kind": self.kind, "files": sorted(names)}
+        write_json(folder / MANIFEST, listing)
+
+    def _our_files(self) -> set[str]:
+        if not (self.path / MANIFEST).exists():
+            return set()
+        listing = read_versioned(self.path / MANIFEST, FORMAT_VERSION)
+        if listing["kind"] != self.kind:
+            raise SestonError(
+                f"{self.path} holds seston's {listing['kind']}, not the {self.kind} that this "
+                "command writes. Choose another path."
+            )
+        return set(listing["files"])

@@ -1,0 +1,56 @@
+"""Progress and remarks, on standard error."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+_LOG_EVERY_SECONDS = 30
+
+_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    _console.print(message)
+
+
+@contextmanager
+def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the amount just done. Logs get a line now and then, no bar."""
+    columns = TextColumn(title, markup=False), BarColumn(), TaskProgressColumn()
+    has_bar = _console.is_terminal or _console.is_jupyter
+    bar = Progress(
+        *columns,
+        TimeRemainingColumn(),
+        console=_console,
+        transient=True,
+        refresh_per_second=2,
+        redirect_stdout=False,
+        disable=not has_bar,
+    )
+    task = bar.add_task(title, total=total)
+    logged = time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal logged
+        bar.advance(task, amount)
+        if not has_bar and time.monotonic() - logged > _LOG_EVERY_SECONDS:
+            logged = time.monotonic()
+            state = bar.tasks[0]
+            say(f"{title}: {state.percentage:.0f}%, about {state.time_remaining or 0:.0f} s left")
+
+    if has_bar:
+        bar.start()
+    try:
+        yield advance
+    finally:
+        if has_bar:
+            bar.stop()

@@ -1,0 +1,1 @@
+"""From labelled objects to counts and concentrations."""

@@ -1,0 +1,1 @@
+"""Labelled sets: labels, copies and splits."""

@@ -1,0 +1,26 @@
+"""The objects table, as one CSV or Parquet file."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from seston.common.tables import check_table_target, write_table
+from seston.exports.request import Exported, Request
+from seston.runs.decisions import Overrides
+from seston.runs.run import Run
+from seston.runs.schema import PUBLIC_COLUMNS
+from seston.sources.pictures import hash_text
+
+
+def public_objects(run: Run) -> Iterator[pa.Table]:
+    """The objects as users see them, with people's decisions in place."""
+    overrides = Overrides(run.folder)
+    for piece in map(overrides.apply, run.objects(PUBLIC_COLUMNS)):
+        hashes = pa.array(map(hash_text, piece["picture_hash"].to_pylist()), pa.string())
+        yield piece.set_column(PUBLIC_COLUMNS.index("picture_hash"), "picture_hash", hashes)
+
+
+def write_objects(request: Request) -> Exported:
+    check_table_target(request.target, PUBLIC_COLUMNS, request.overwrite)
+    write_table(request.target, public_objects(request.run))
+    return Exported(request.target, sum(s.scored for s in request.run.samples.values()))

@@ -1,0 +1,1 @@
+"""The model folder, preprocessing and the engine that runs a model."""

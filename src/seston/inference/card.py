@@ -1,0 +1,93 @@
+"""`model.json`: all that a model folder says about itself."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+
+from seston.common.errors import SestonError
+from seston.common.files import read_versioned, write_json
+from seston.inference.preprocess import Preprocessing
+
+FORMAT_VERSION = 1
+
+CARD = "model.json"
+FLOAT_GRAPH = "model.onnx"
+INT8_GRAPH = "model.int8.onnx"
+WEIGHTS = "weights.safetensors"
+SEEN = "seen.parquet"
+SPLIT = "split.csv"
+HISTORY = "history.csv"
+METRICS = "metrics.json"
+REPORT = "report.html"
+
+
+class Calibration(BaseModel, frozen=True):
+    temperature: float
+    offsets: list[float]
+
+    def probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+        logits = scores / np.float32(self.temperature) + np.array(self.offsets, np.float32)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+class Graph(BaseModel, frozen=True):
+    """An ONNX file in the folder, and how to run it."""
+
+    file: Literal["model.onnx", "model.int8.onnx"]
+    checksum: str
+    batch_size: int
+
+    @classmethod
+    def of(cls, path: Path, batch_size: int) -> Self:
+        return cls.model_validate(
+            {"file": path.name, "checksum": checksum(path), "batch_size": batch_size}
+        )
+
+
+class ModelCard(BaseModel, frozen=True):
+    format_version: int = FORMAT_VERSION
+    seston_version: str
+    task: Literal["classify"] = "classify"
+    method: str
+    classes: list[str]
+    training_counts: list[int]
+    preprocessing: Preprocessing
+    calibration: Calibration
+    graphs: list[Graph]
+    """Best first. The float graph is always the last."""
+    recipe: dict[str, Any]
+    training: dict[str, Any]
+    """How this model came to be: seed, steps, the split and what was chosen for the machine."""
+
+    @property
+    def identity(self) -> str:
+        """Equal for two models only when they give the same answers."""
+        decisive = {"classes", "preprocessing", "calibration", "graphs"}
+        return xxhash.xxh3_64_hexdigest(self.model_dump_json(include=decisive).encode())
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        if not (folder / CARD).is_file():
+            problem = f"has no {CARD}" if folder.exists() else "does not exist"
+            raise SestonError(f"{folder} {problem}. Give a folder that `seston train` wrote.")
+        try:
+            return cls.model_validate(read_versioned(folder / CARD, FORMAT_VERSION))
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            raise SestonError(f"{folder / CARD} is damaged at '{place}'.") from error
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / CARD, self.model_dump(mode="json"))
+
+
+def checksum(path: Path) -> str:
+    digest = xxhash.xxh3_64()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()

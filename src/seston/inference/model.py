@@ -1,0 +1,172 @@
+"""A trained model, loaded for use."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from seston.common.errors import SestonError
+from seston.common.files import PathLike
+from seston.common.parallel import batched, ordered_map
+from seston.inference.card import ModelCard, checksum
+from seston.inference.engine import Engine, Floats
+from seston.sources import pictures
+from seston.sources.pictures import Pixels, UnreadablePicture
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Picture = PathLike | NDArray[Any] | Image.Image
+Pictures = Picture | Iterable[Picture]
+
+PICTURES_PER_TASK = 32
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The outcome for one batch. The arrays have a row for each readable picture."""
+
+    values: Floats
+    shapes: NDArray[np.int32]
+    hashes: NDArray[np.uint64]
+    unreadable: dict[int, str]
+    """The reason, by position in the batch."""
+
+
+class Model:
+    """Classify paths, arrays and PIL images, singly or many at once. Safe across threads."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.card = ModelCard.read(folder)
+        graph = self.card.graphs[0]
+        path = folder / graph.file
+        if not path.is_file() or checksum(path) != graph.checksum:
+            raise SestonError(f"{path} is missing or damaged. Copy the model's folder again.")
+        self._engine = Engine(path, graph.batch_size)
+
+    def __repr__(self) -> str:
+        return f"<seston model {self.folder}: {self.card.method}, {len(self.classes)} classes>"
+
+    @property
+    def classes(self) -> list[str]:
+        return self.card.classes
+
+    def classify(self, images: Pictures, microns_per_pixel: float | None = None) -> "pd.DataFrame":
+        """A row per image: `object, label, score, best_guess, reason, width_px, height_px`."""
+        import pandas as pd
+
+        names, scored = self._score_all(images, microns_per_pixel, features=False)
+        guesses = [self.classes[index] for index in scored.values.argmax(axis=1)]
+        return pd.DataFrame(
+            {
+                "object": names,
+                "label": guesses,
+                "score": scored.values.max(axis=1),
+                "best_guess": guesses,
+                "reason": "",
+                "width_px": scored.shapes[:, 1],
+                "height_px": scored.shapes[:, 0],
+            }
+        )
+
+    __call__ = classify
+
+    def probabilities(
+        self, images: Pictures, microns_per_pixel: float | None = None
+    ) -> "pd.DataFrame":
+        """A row per image, and a column of calibrated probabilities per class."""
+        import pandas as pd
+
+        names, scored = self._score_all(images, microns_per_pixel, features=False)
+        return pd.DataFrame(scored.values, index=names, columns=self.classes)
+
+    def features(self, images: Pictures, microns_per_pixel: float | None = None) -> Floats:
+        """A row per image of the values that the last layer sees."""
+        return self._score_all(images, microns_per_pixel, features=True)[1].values
+
+    def score(
+        self,
+        readers: Sequence[Callable[[], Pixels]],
+        microns_per_pixel: float | None = None,
+        features: bool = False,
+    ) -> Scored:
+        """Read, prepare and run one batch on the calling thread."""
+        preprocessing = self.card.preprocessing
+        squares, shapes, hashes, unreadable = [], [], [], {}
+        for position, read in enumerate(readers):
+            try:
+                pixels = read()
+            except UnreadablePicture as error:
+                unreadable[position] = str(error)
+                continue
+            squares.append(preprocessing.square(pixels))
+            shapes.append(pixels.shape[:2])
+            hashes.append(pictures.picture_hash(pixels))
+        values = np.empty((0, len(self.classes)), np.float32)
+        if squares:
+            sizes = preprocessing.sizes(shapes, microns_per_pixel or np.nan)
+            values = self._engine.run(
+                np.stack(squares), sizes, "features" if features else "scores"
+            )
+        return Scored(
+            values if features else self.card.calibration.probabilities(values),
+            np.array(shapes, np.int32).reshape(-1, 2),
+            np.array(hashes, np.uint64),
+            unreadable,
+        )
+
+    def _score_all(
+        self, images: Pictures, microns_per_pixel: float | None, features: bool
+    ) -> tuple[list[str], Scored]:
+        listed = list(_each(images))
+        names = [
+            os.fspath(image) if isinstance(image, str | os.PathLike) else str(position)
+            for position, image in enumerate(listed)
+        ]
+        batches = list(batched((partial(_pixels, i) for i in listed), PICTURES_PER_TASK)) or [[]]
+        work = partial(self.score, microns_per_pixel=microns_per_pixel, features=features)
+        results: list[Scored] = []
+        for result in ordered_map(work, batches) if len(batches) > 1 else map(work, batches):
+            for position, reason in result.unreadable.items():
+                name = names[len(results) * PICTURES_PER_TASK + position]
+                raise SestonError(f"Image {name} cannot be read: {reason}.")
+            results.append(result)
+        return names, Scored(
+            np.concatenate([result.values for result in results]),
+            np.concatenate([result.shapes for result in results]),
+            np.concatenate([result.hashes for result in results]),
+            {},
+        )
+
+
+def load(model: PathLike | Model) -> Model:
+    """Load a model folder for repeated calls. This needs neither PyTorch nor a network."""
+    return model if isinstance(model, Model) else Model(Path(model))
+
+
+def _each(images: Pictures) -> Iterator[Picture]:
+    if isinstance(images, np.ndarray):
+        is_stack = images.ndim == 4 or (images.ndim == 3 and images.shape[2] > 4)
+        yield from images if is_stack or images.dtype.kind in "OU" else [images]
+    elif isinstance(images, str | os.PathLike | Image.Image):
+        yield images
+    else:
+        yield from images
+
+
+def _pixels(image: Picture) -> Pixels:
+    if isinstance(image, np.ndarray):
+        return pictures.from_array(image)
+    if not isinstance(image, Image.Image):
+        return pictures.read_picture(os.fspath(image))
+    try:
+        return pictures.from_pillow(image)
+    except OSError as error:
+        raise UnreadablePicture(f"it is cut off or damaged ({error})") from error

@@ -1,0 +1,37 @@
+"""Pages that stand alone: every style and picture is inside the file."""
+
+import base64
+import io
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from seston import __version__
+from seston.sources.pictures import Pixels
+
+THUMBNAIL_SIDE = 96
+
+
+def render(template: str, **values: Any) -> str:
+    pages = Environment(
+        loader=PackageLoader("seston.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["number"] = "{:,.0f}".format
+    pages.filters["percent"] = "{:.1%}".format
+    return pages.get_template(template).render(version=__version__, **values)
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def thumbnail_url(pixels: Pixels) -> str:
+    image = Image.fromarray(pixels)
+    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    image.save(encoded := io.BytesIO(), "JPEG", quality=80)
+    return data_url(encoded.getvalue(), "image/jpeg")

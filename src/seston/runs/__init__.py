@@ -1,0 +1,1 @@
+"""Storage only: the run folder and people's decisions."""

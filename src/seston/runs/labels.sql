@@ -1,0 +1,27 @@
+-- What people decided, which cannot be computed again. Rows are only ever added.
+
+CREATE TABLE decisions (
+    id INTEGER PRIMARY KEY,
+    sample TEXT NOT NULL,
+    object TEXT NOT NULL,
+    label TEXT,              -- NULL withdraws the decision before it
+    picture_hash TEXT,       -- what was seen: a picture,
+    frame INTEGER,           -- or a frame of a video
+    box TEXT,                -- and left, top, width, height in it
+    reviewer TEXT NOT NULL,
+    origin TEXT NOT NULL,    -- the review page, a file or the source itself
+    decided_at TEXT NOT NULL
+);
+CREATE INDEX decisions_by_object ON decisions (sample, object);
+
+-- One mapping renames and merges classes, for scores and decisions alike. The last row wins.
+CREATE TABLE taxa (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    becomes TEXT NOT NULL
+);
+
+CREATE TRIGGER decisions_never_change BEFORE UPDATE ON decisions
+BEGIN SELECT RAISE(ABORT, 'decisions are only appended'); END;
+CREATE TRIGGER decisions_never_go BEFORE DELETE ON decisions
+BEGIN SELECT RAISE(ABORT, 'decisions are only appended'); END;

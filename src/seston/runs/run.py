@@ -1,0 +1,151 @@
+"""Read a run folder, a part at a time."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from seston.common.errors import SestonError
+from seston.common.files import read_versioned
+from seston.runs import schema
+from seston.sources.sample import SampleFacts
+
+
+class Stretch(NamedTuple):
+    part: int
+    offset: int
+    rows: int
+
+
+@dataclass
+class StoredSample:
+    name: str
+    format: str
+    root: Path
+    source: str
+    stamp: str
+    total: int
+    is_whole: bool
+    facts: SampleFacts
+    stretches: list[Stretch] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """The reason, by object."""
+
+    @property
+    def origin(self) -> Path:
+        return self.root / self.source
+
+    @property
+    def scored(self) -> int:
+        return sum(stretch.rows for stretch in self.stretches)
+
+    @property
+    def done(self) -> int:
+        return self.scored + len(self.unreadable)
+
+    def unreadable_lines(self) -> list[str]:
+        return [f"{self.name}/{name}: {reason}" for name, reason in self.unreadable.items()]
+
+    @property
+    def status(self) -> str:
+        if self.done < self.total or (self.total and not self.scored):
+            return "failed"
+        return "incomplete" if self.unreadable else "ok"
+
+
+def is_run(path: Path) -> bool:
+    return (path / schema.SETTINGS).is_file()
+
+
+def part_numbers(folder: Path) -> list[int]:
+    return sorted(int(path.stem) for path in folder.glob("[0-9]" * 8 + ".parquet"))
+
+
+class Run:
+    """A run as it stood when it was opened. A writer may go on adding to it."""
+
+    def __init__(self, folder: Path) -> None:
+        if not is_run(folder):
+            problem = "is not a run" if folder.exists() else "does not exist"
+            raise SestonError(f"{folder} {problem}. Give a folder that `seston classify` wrote.")
+        self.folder = folder
+        self.settings = read_versioned(folder / schema.SETTINGS, schema.FORMAT_VERSION)
+        self.samples: dict[str, StoredSample] = {}
+        columns = [name for name in schema.SAMPLES.names if name != "probability_sums"]
+        for part in part_numbers(folder / schema.SAMPLE_PARTS):
+            if part >= self.settings["first_part"]:
+                for row in self._read(schema.SAMPLE_PARTS, part, columns).to_pylist():
+                    self._replay(part, row)
+
+    @property
+    def classes(self) -> list[str]:
+        return self.settings["model"]["classes"]
+
+    def objects(
+        self, columns: Sequence[str], samples: Iterable[StoredSample] | None = None
+    ) -> Iterator[pa.Table]:
+        """The objects in source order, in pieces of bounded size. There is at least one piece."""
+        stretches = _joined(self.samples.values() if samples is None else samples)
+        if not stretches:
+            yield schema.OBJECTS.empty_table().select(columns)
+        loaded, table = None, None
+        for part, offset, rows in stretches:
+            if table is None or part != loaded:
+                loaded, table = part, self._read(schema.OBJECT_PARTS, part, columns)
+            yield table.slice(offset, rows)
+
+    def object_names(self, sample: StoredSample) -> set[str]:
+        pieces = self.objects(["object"], [sample])
+        return {name for piece in pieces for name in piece["object"].to_pylist()} | {
+            *sample.unreadable
+        }
+
+    def _replay(self, part: int, row: dict[str, Any]) -> None:
+        name, root = row["sample"], Path(os.fsdecode(row["root"]))
+        if row["begins"]:
+            facts = SampleFacts(**{fact: row[fact] for fact in schema.FACTS})
+            source = os.fsdecode(row["source"])
+            self.samples[name] = StoredSample(
+                name,
+                row["format"],
+                root,
+                source,
+                row["stamp"],
+                row["total"],
+                row["is_whole"],
+                facts,
+            )
+        if name not in self.samples:
+            raise SestonError(f"{self.folder} has lost files. Classify again with --overwrite.")
+        sample = self.samples[name]
+        sample.root, sample.stamp = root, row["stamp"]
+        sample.unreadable.update(row["unreadable"])
+        if row["rows"]:
+            sample.stretches.append(Stretch(part, row["offset"], row["rows"]))
+
+    def _read(self, table: str, part: int, columns: Sequence[str]) -> pa.Table:
+        path = self.folder / table / schema.part_name(part)
+        try:
+            with path.open("rb") as file:
+                return pq.ParquetFile(file).read(columns, use_threads=False)
+        except (pa.ArrowException, FileNotFoundError) as error:
+            raise SestonError(
+                f"{path} is missing or damaged. Classify again with --overwrite, "
+                "which keeps people's decisions."
+            ) from error
+
+
+def _joined(samples: Iterable[StoredSample]) -> list[Stretch]:
+    """Merge neighbours, so that many small samples are read as one piece."""
+    joined: list[Stretch] = []
+    for stretch in (stretch for sample in samples for stretch in sample.stretches):
+        last = joined[-1] if joined else None
+        if last and (last.part, last.offset + last.rows) == (stretch.part, stretch.offset):
+            joined[-1] = last._replace(rows=last.rows + stretch.rows)
+        else:
+            joined.append(stretch)
+    return joined

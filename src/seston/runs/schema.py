@@ -1,0 +1,72 @@
+"""The layout of a run folder and the columns of its tables."""
+
+from dataclasses import fields
+
+import pyarrow as pa
+
+from seston.sources.sample import SampleFacts
+
+FORMAT_VERSION = 1
+
+SETTINGS = "run.json"
+OBJECT_PARTS = "objects"
+SAMPLE_PARTS = "samples"
+LABELS = "labels.sqlite"
+LOCK = ".lock"
+COUNTS = "counts.csv"
+REPORT = "report.html"
+
+TOP_SCORES = 5
+
+OBJECTS = pa.schema(
+    [
+        ("sample", pa.string()),
+        ("object", pa.string()),
+        ("label", pa.string()),
+        ("score", pa.float32()),
+        ("best_guess", pa.string()),
+        ("reason", pa.string()),
+        ("width_px", pa.int32()),
+        ("height_px", pa.int32()),
+        ("acquisition", pa.string()),
+        ("weight", pa.float64()),
+        ("picture_hash", pa.uint64()),
+        ("source", pa.string()),
+        ("top_classes", pa.list_(pa.uint16())),
+        ("top_scores", pa.list_(pa.float16())),
+        ("other_scores", pa.float16()),
+    ]
+)
+PUBLIC_COLUMNS = OBJECTS.names[: OBJECTS.names.index("source") + 1]
+
+FACTS = [field.name for field in fields(SampleFacts)]
+
+# A row records a stretch of one sample's objects, and what was known of the sample at the time.
+SAMPLES = pa.schema(
+    [
+        ("sample", pa.string()),
+        ("format", pa.string()),
+        ("root", pa.binary()),  # Paths need not be valid Unicode.
+        ("source", pa.binary()),
+        ("stamp", pa.string()),
+        ("total", pa.int64()),
+        ("is_whole", pa.bool_()),  # False when the user picked some of its objects.
+        ("time", pa.timestamp("us", "UTC")),
+        ("instrument", pa.string()),
+        ("site", pa.string()),
+        ("latitude", pa.float64()),
+        ("longitude", pa.float64()),
+        ("depth_m", pa.float64()),
+        ("volume_ml", pa.float64()),
+        ("microns_per_pixel", pa.float64()),
+        ("begins", pa.bool_()),  # The sample's earlier rows no longer count.
+        ("offset", pa.int64()),  # Where the stretch lies in the objects part of the same number.
+        ("rows", pa.int64()),
+        ("unreadable", pa.map_(pa.string(), pa.string())),
+        ("probability_sums", pa.list_(pa.float32())),
+    ]
+)
+
+
+def part_name(number: int) -> str:
+    return f"{number:08d}.parquet"

@@ -1,0 +1,198 @@
+"""Add to a run folder. A part counts only once its `samples` file is on disk."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from seston import __version__
+from seston.common.errors import SestonError
+from seston.common.files import read_versioned, replacing, write_json
+from seston.common.outputs import MANIFEST, already_exists, not_ours
+from seston.runs import decisions, schema
+from seston.runs.run import is_run, part_numbers
+from seston.sources.folders import as_text
+from seston.sources.sample import Object, Sample
+
+PART_ROWS = 50_000
+PART_SECONDS = 4
+
+_OUR_NAMES = (schema.OBJECT_PARTS, schema.SAMPLE_PARTS, schema.COUNTS, schema.REPORT, MANIFEST)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive objects of one sample. The arrays have a row for each of `objects`."""
+
+    sample: Sample
+    objects: list[Object]
+    probabilities: NDArray[np.float32]
+    shapes: NDArray[np.int32]
+    hashes: NDArray[np.uint64]
+    unreadable: dict[str, str]
+
+
+class RunWriter:
+    def __init__(self, folder: Path, classes: list[str]) -> None:
+        self._folder = folder
+        self._classes = classes
+        self._part = max(
+            _next_part(folder),
+            read_versioned(folder / schema.SETTINGS, schema.FORMAT_VERSION)["first_part"],
+        )
+        self._stamps: dict[str, str] = {}
+        self._start_part()
+
+    def announce(self, sample: Sample, stamp: str, begins: bool) -> None:
+        """Record a sample before its objects, so that a run cut short shows what it lacks."""
+        self._stamps[sample.name] = stamp
+        self._rows.append(self._sample_row(sample, begins))
+
+    def add(self, batch: Batch) -> None:
+        if not self._batches or self._batches[-1].sample is not batch.sample:
+            self._rows.append(self._sample_row(batch.sample, begins=False))
+        row = self._rows[-1]
+        row["rows"] += len(batch.objects)
+        row["unreadable"] += batch.unreadable.items()
+        row["probability_sums"] += batch.probabilities.sum(axis=0)
+        self._batches.append(batch)
+        self._objects += len(batch.objects)
+        if self._objects >= PART_ROWS or time.monotonic() - self._opened > PART_SECONDS:
+            self.commit()
+
+    def commit(self) -> None:
+        if self._objects:
+            self._write(schema.OBJECT_PARTS, _objects_table(self._batches, self._classes))
+        if self._rows:
+            self._write(schema.SAMPLE_PARTS, pa.Table.from_pylist(self._rows, schema.SAMPLES))
+            self._part += 1
+        self._start_part()
+
+    def _start_part(self) -> None:
+        self._rows: list[dict[str, Any]] = []
+        self._batches: list[Batch] = []
+        self._objects = 0
+        self._opened = time.monotonic()
+
+    def _sample_row(self, sample: Sample, begins: bool) -> dict[str, Any]:
+        return {
+            "sample": sample.name,
+            "format": sample.format,
+            "root": os.fsencode(sample.root),
+            "source": os.fsencode(sample.source),
+            "stamp": self._stamps[sample.name],
+            "total": len(sample),
+            "is_whole": sample.is_whole,
+            **vars(sample.facts),
+            "begins": begins,
+            "offset": self._objects,
+            "rows": 0,
+            "unreadable": [],
+            "probability_sums": np.zeros(len(self._classes), np.float32),
+        }
+
+    def _write(self, name: str, table: pa.Table) -> None:
+        path = self._folder / name / schema.part_name(self._part)
+        unique = {"object", "score", "picture_hash", "top_scores"}
+        repetitive = [column for column in table.column_names if column not in unique]
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            pq.write_table(table, file, compression="zstd", use_dictionary=repetitive)
+
+
+@contextmanager
+def writing_run(folder: Path, model: dict[str, Any], overwrite: bool) -> Iterator[RunWriter]:
+    """Create a run, add to one made by the same model, or start one afresh."""
+    _check_target(folder, overwrite)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / schema.LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise SestonError(f"Another seston is writing to {folder}. Let it finish.") from error
+    try:
+        if is_run(folder):
+            stored = read_versioned(folder / schema.SETTINGS, schema.FORMAT_VERSION)
+            if not overwrite and stored["model"]["identity"] != model["identity"]:
+                raise SestonError(
+                    f"{folder} was made by another model, {stored['model']['name']}. Choose "
+                    "another path, or add --overwrite, which keeps people's decisions."
+                )
+        if overwrite or not is_run(folder):
+            _start_afresh(folder, model)
+        decisions.create_store(folder)
+        writer = RunWriter(folder, model["classes"])
+        yield writer
+        writer.commit()
+    finally:
+        lock.release()
+
+
+def _check_target(folder: Path, overwrite: bool) -> None:
+    if folder.is_file():
+        raise SestonError(f"{folder} is a file. Give a folder, or a name in .csv or .parquet.")
+    if is_run(folder) or not folder.exists():
+        return
+    if not overwrite and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise already_exists(folder)
+    if taken := [folder / name for name in _OUR_NAMES if (folder / name).exists()]:
+        raise not_ours(taken)
+
+
+def _next_part(folder: Path) -> int:
+    return max(part_numbers(folder / schema.SAMPLE_PARTS), default=0) + 1
+
+
+def _start_afresh(folder: Path, model: dict[str, Any]) -> None:
+    # One write disowns every earlier part, so a kill cannot leave two models' labels mixed.
+    settings = {
+        "format_version": schema.FORMAT_VERSION,
+        "seston_version": __version__,
+        "first_part": _next_part(folder),
+        "model": model,
+    }
+    write_json(folder / schema.SETTINGS, settings)
+    for table in (schema.SAMPLE_PARTS, schema.OBJECT_PARTS):
+        for part in part_numbers(folder / table):
+            (folder / table / schema.part_name(part)).unlink()
+
+
+def _objects_table(batches: list[Batch], classes: list[str]) -> pa.Table:
+    probabilities = np.concatenate([batch.probabilities for batch in batches])
+    shapes = np.concatenate([batch.shapes for batch in batches])
+    objects = [item for batch in batches for item in batch.objects]
+    owners = np.repeat(np.arange(len(batches)), [len(batch.objects) for batch in batches])
+    top = np.argsort(-probabilities, axis=1, kind="stable")[:, : schema.TOP_SCORES]
+    top_scores = np.take_along_axis(probabilities, top, axis=1)
+    guesses = pa.array(classes).take(top[:, 0])
+    columns = {
+        "sample": pa.array([batch.sample.name for batch in batches]).take(owners),
+        "object": [item.name for item in objects],
+        "label": guesses,
+        "score": top_scores[:, 0].round(4),
+        "best_guess": guesses,
+        "reason": pa.repeat("", len(objects)),
+        "width_px": shapes[:, 1],
+        "height_px": shapes[:, 0],
+        "acquisition": [item.acquisition for item in objects],
+        "weight": [item.weight for item in objects],
+        "picture_hash": np.concatenate([batch.hashes for batch in batches]),
+        "source": pa.array([as_text(batch.sample.source) for batch in batches]).take(owners),
+        "top_classes": _rows_as_lists(top.astype(np.uint16)),
+        "top_scores": _rows_as_lists(top_scores.astype(np.float16)),
+        "other_scores": (1 - top_scores.sum(axis=1)).clip(0).astype(np.float16),
+    }
+    return pa.table(columns, schema=schema.OBJECTS)
+
+
+def _rows_as_lists(values: NDArray[Any]) -> pa.Array:
+    offsets = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, values.ravel())

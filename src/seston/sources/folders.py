@@ -1,0 +1,80 @@
+"""Folders of image files: a folder is a sample, and a file is an object."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+import xxhash
+
+from seston.sources.pictures import SUFFIXES, read_picture
+from seston.sources.sample import Folder, Object, Sample
+
+_DIGITS = re.compile(r"\d+")
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """Sort `2.png` before `10.png`, in the same way on every system."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(24), name.casefold()), name
+
+
+def as_text(name: str) -> str:
+    """A file's name as valid Unicode, composed in the same way on every system."""
+    if name.isascii():
+        return name
+    return unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
+
+
+def image_files(names: Iterable[str]) -> list[str]:
+    images = (n for n in names if n.lower().endswith(SUFFIXES) and not n.startswith("."))
+    return sorted(images, key=natural_order)
+
+
+@dataclass
+class FolderSample(Sample):
+    format = "folder"
+
+    files: list[str] = field(default_factory=list)
+
+    @classmethod
+    def find(cls, folder: Folder) -> Iterator[Self]:
+        if files := image_files(folder.files):
+            name = as_text(PurePosixPath(folder.root.name, folder.relative).as_posix())
+            yield cls(name, folder.root, folder.relative, files=files, is_whole=folder.is_whole)
+
+    @classmethod
+    def reopen(cls, name: str, root: Path, source: str, only: set[str] | None) -> Self:
+        return cls(name, root, source, files=_listing(root / source, only), is_whole=only is None)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def objects(self) -> Iterator[Object]:
+        prefix = f"{self.origin}{os.sep}"
+        for file in self.files:
+            path = prefix + file
+            yield Object(as_text(file), partial(read_picture, path), file=path)
+
+    def stamp(self) -> str:
+        prefix = f"{self.origin}{os.sep}"
+        digest = xxhash.xxh3_64()
+        for file in self.files:
+            digest.update(os.fsencode(file))
+            with suppress(OSError):  # Reading the file will report it.
+                status = os.stat(prefix + file)  # noqa: PTH116 (a Path per picture is slow)
+                digest.update(b"/%d/%d/" % (status.st_size, status.st_mtime_ns))
+        return digest.hexdigest()
+
+    def include(self, names: Iterable[str]) -> None:
+        if not self.is_whole:
+            self.files = _listing(self.origin, {*names, *map(as_text, self.files)})
+
+
+def _listing(folder: Path, only: set[str] | None) -> list[str]:
+    names = (path.name for path in folder.iterdir())
+    return image_files(name for name in names if only is None or as_text(name) in only)

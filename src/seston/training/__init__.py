@@ -1,0 +1,1 @@
+"""One training loop, and what turns its result into a model folder."""

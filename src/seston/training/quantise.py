@@ -1,0 +1,108 @@
+"""Try an int8 graph, and keep it only if it is faster and as good."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import quantization
+
+from seston.datasets.copies import Indices
+from seston.inference.card import FLOAT_GRAPH, INT8_GRAPH, Calibration
+from seston.inference.engine import Engine, Floats
+from seston.training.examples import Examples
+
+MAX_ACCURACY_LOSS = 0.003
+MIN_SPEED_UP = 1.15
+MIN_VALIDATION_IMAGES = 50
+
+_RANGE_IMAGES = 64
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What the float graph made of the validation images."""
+
+    rows: Indices
+    labels: Indices
+    scores: Floats
+    calibration: Calibration
+
+    def accuracy(self, scores: Floats) -> float:
+        return float(np.mean(self.calibration.probabilities(scores).argmax(axis=1) == self.labels))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    engine: Engine | None
+    reason: str
+
+
+def try_int8(
+    folder: Path, float_engine: Engine, examples: Examples, training: Indices, reference: Reference
+) -> Verdict:
+    """Leave the int8 graph in `folder` only if it earns its place."""
+    if len(reference.rows) < MIN_VALIDATION_IMAGES:
+        return Verdict(None, "there are too few validation images to check int8")
+    ranges = np.random.default_rng(0).permutation(training)[:_RANGE_IMAGES]
+    with _quietly():
+        quantization.quantize_static(
+            folder / FLOAT_GRAPH,
+            folder / INT8_GRAPH,
+            _Feed(float_engine, examples, ranges),
+            per_channel=True,
+            activation_type=quantization.QuantType.QUInt8,
+            reduce_range=True,  # Without it, sums overflow on processors that lack VNNI.
+        )
+    verdict = _judge(
+        Engine(folder / INT8_GRAPH, float_engine.batch_size), float_engine, examples, reference
+    )
+    if verdict.engine is None:
+        (folder / INT8_GRAPH).unlink()
+    return verdict
+
+
+def _judge(
+    engine: Engine, float_engine: Engine, examples: Examples, reference: Reference
+) -> Verdict:
+    speed_up = _seconds(float_engine, examples) / _seconds(engine, examples)
+    if speed_up < MIN_SPEED_UP:
+        return Verdict(None, f"int8 runs at only {speed_up:.2f} times its speed")
+    scores = engine.run_on_all_cores(examples.squares, examples.sizes, reference.rows)
+    loss = reference.accuracy(reference.scores) - reference.accuracy(scores)
+    if round(loss, 9) > MAX_ACCURACY_LOSS:
+        return Verdict(None, f"int8 loses {100 * loss:.1f} points on validation data")
+    change = f"changes validation accuracy by {-100 * loss + 0:+.1f} points"
+    return Verdict(engine, f"it is {speed_up:.1f} times as fast, and {change}")
+
+
+def _seconds(engine: Engine, examples: Examples) -> float:
+    times = []
+    for _ in range(3):
+        started = time.perf_counter()
+        engine.run(examples.squares[:8], examples.sizes[:8])
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+class _Feed(quantization.CalibrationDataReader):
+    def __init__(self, engine: Engine, examples: Examples, rows: Indices) -> None:
+        batches = np.array_split(rows, max(1, len(rows) // 8))
+        self._feeds = (engine.feed(examples.squares[b], examples.sizes[b]) for b in batches)
+
+    def get_next(self) -> dict[str, object] | None:
+        return next(self._feeds, None)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The quantiser logs advice that is meant for us, not for users."""
+    previous = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(previous)
