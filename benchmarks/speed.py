@@ -70,9 +70,8 @@ def main(images: Path, model: Path, tenfold: bool = False) -> None:
     started = time.perf_counter()
     for file in mixed[:200]:
         loaded.classify(file)
-    print(
-        f"loaded model, one image: {1000 * (time.perf_counter() - started) / len(mixed[:200]):.1f} ms"
-    )
+    each = (time.perf_counter() - started) / len(mixed[:200])
+    print(f"loaded model, one image: {1000 * each:.1f} ms")
     print(f"--help: {min(measure('--help').seconds for _ in range(3)):.2f} s")
 
 

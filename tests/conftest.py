@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,3 +53,14 @@ def command():
         return subprocess.run(line, capture_output=True, text=True, check=False, **options)
 
     return run_command
+
+
+@pytest.fixture
+def tiny_clip(monkeypatch):
+    """Makes `tiny` a CLIP backbone."""
+    import open_clip
+
+    from seston.networks.clip_encoders import ARCHITECTURES
+
+    open_clip.add_model_config(Path(__file__).parent / "networks/tiny-clip.json")
+    monkeypatch.setitem(ARCHITECTURES, "tiny", ("tiny-clip", "nowhere/tiny"))

@@ -12,6 +12,24 @@ TINY = {
     "learning_rate": 0.01,
 }
 
+_SMALL = {"weights": "random", "input_size": 32, "batch_size": 8, "int8": False}
+TINY_METHODS = {
+    "fast": _SMALL | {"backbone": "test_efficientnet"},
+    "mdfa": _SMALL | {"backbone": "test_vit", "input_size": 48},
+    "clip": _SMALL | {"backbone": "tiny"},
+    "coop": _SMALL | {"backbone": "tiny"},
+    "cocoop": _SMALL | {"backbone": "tiny"},
+    "fusion": _SMALL | {"backbones": ["test_vit", "test_resnet", "test_efficientnet"]},
+    "timm:test_resnet": _SMALL,
+}
+
+
+def randomised(module):
+    """Move every parameter off its start, where many are zero and would hide a mistake."""
+    for parameter in module.parameters():
+        parameter.data.normal_(0, 0.3)
+    return module.eval()
+
 
 def encoded(image, kind, **options):
     image = Image.fromarray(image) if isinstance(image, np.ndarray) else image

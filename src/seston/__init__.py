@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from seston.jobs.demo import demo
     from seston.jobs.evaluate import evaluate
     from seston.jobs.export import export
+    from seston.jobs.extend import extend
     from seston.jobs.inspect import inspect
     from seston.jobs.train import train
 
@@ -28,6 +29,7 @@ __all__ = [
     "demo",
     "evaluate",
     "export",
+    "extend",
     "inspect",
     "load",
     "train",

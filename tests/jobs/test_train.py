@@ -18,7 +18,7 @@ def trained(labelled, tmp_path_factory):
 
 
 def test_a_model_learns_and_its_folder_is_whole(trained):
-    assert trained.accuracy > 0.7
+    assert trained.scores.accuracy > 0.7
     assert {path.name for path in trained.path.iterdir()} >= {
         *("model.json", "model.onnx", "weights.safetensors", "seen.parquet"),
         *("split.csv", "metrics.json", "report.html"),
@@ -45,7 +45,7 @@ def test_classes_that_the_model_lacks_count_as_errors(model, labelled, tmp_path)
     shutil.copytree(labelled / "copepod", tmp_path / "Copepod")
     shutil.copytree(labelled / "detritus", tmp_path / "krill")
     result = seston.evaluate(tmp_path, model)
-    assert result.accuracy == pytest.approx(0.5, abs=0.04) and "errors: krill" in " ".join(
+    assert result.scores.accuracy == pytest.approx(0.5, abs=0.04) and "errors: krill" in " ".join(
         result.notes
     )
 
@@ -120,4 +120,4 @@ def test_the_default_recipe_learns_from_pretrained_weights(labelled, tmp_path):
         if "could not be downloaded" not in str(error):
             raise
         pytest.skip(str(error))
-    assert result.accuracy > 0.85
+    assert result.scores.accuracy > 0.85

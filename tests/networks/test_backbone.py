@@ -6,17 +6,20 @@ import torch
 from safetensors.torch import save_file
 
 from seston import SestonError
-from seston.networks.backbone import Backbone, SmallMapConv
+from seston.networks.backbone import Backbone
+from seston.networks.small_inputs import adapt_to_small_inputs
 
 
-@pytest.mark.parametrize("side", [1, 2, 3, 4, 7])
-@pytest.mark.parametrize("stride", [1, 2])
-def test_the_faster_convolution_computes_the_same(side, stride):
-    plain = torch.nn.Conv2d(8, 8, 5, stride, padding=2, groups=8)
-    faster = copy.deepcopy(plain)
-    faster.__class__ = SmallMapConv
-    maps = torch.randn(2, 8, side, side)
-    torch.testing.assert_close(faster(maps), plain(maps))
+@pytest.mark.parametrize("side", [32, 64, 96])
+@pytest.mark.parametrize("is_training", [True, False])
+def test_the_faster_layers_compute_the_same(side, is_training):
+    torch.manual_seed(0)
+    plain = timm.create_model("mobilenetv3_small_100").double().train(is_training)
+    adapt_to_small_inputs(faster := copy.deepcopy(plain))
+    images = torch.randn(4, 3, side, side).double().requires_grad_()
+    scores = [network(images) for network in (plain, faster)]
+    torch.testing.assert_close(*scores)
+    torch.testing.assert_close(*(torch.autograd.grad(s.square().sum(), images) for s in scores))
 
 
 def test_weights_come_from_a_folder_and_must_fit(tmp_path):

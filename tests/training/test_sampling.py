@@ -21,9 +21,7 @@ def test_orientations(random, kind, views):
 
 def test_brightness_and_contrast_vary_by_their_strengths(random):
     square = np.tile(np.array([80, 120], np.uint8)[:, None, None], (8, 16, 3))
-    changed = [
-        augment(square, settings(brightness=0.2, contrast=0.5), random) for _ in range(300)
-    ]
+    changed = [augment(square, settings(brightness=0.2, contrast=0.5), random) for _ in range(300)]
     means, spreads = np.mean(changed, axis=(1, 2, 3)), np.std(changed, axis=(1, 2, 3))
     assert (means.min(), means.max()) == pytest.approx((80, 120), abs=1.5)
     assert (spreads.min(), spreads.max()) == pytest.approx((10, 30), abs=1.5)

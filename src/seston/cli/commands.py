@@ -62,9 +62,11 @@ def inspect(
 
 @app.command(epilog="Example: seston train labelled -o model --minutes 10")
 def train(
-    data: options.Data,
     folder: Annotated[Path, output("MODEL", "The model folder to write.")],
-    method: Annotated[str, typer.Option(help="How to learn.")] = "fast",
+    data: Annotated[Path | None, options.DATA] = None,
+    method: Annotated[
+        str, typer.Option(help="fast, mdfa, clip, coop, cocoop, fusion or timm:NAME.")
+    ] = "fast",
     minutes: Annotated[
         float | None, typer.Option(help="Time for the whole command.  [default: 5]")
     ] = None,
@@ -73,7 +75,7 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds training. The split does not change.")] = 0,
     recipe: Annotated[
-        str | None, typer.Option(help="A TOML file, or 'photo' for upright colour photographs.")
+        str | None, typer.Option(help="A TOML file, 'photo' for photographs, or 'paper'.")
     ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one recipe key.")
@@ -81,6 +83,10 @@ def train(
     weights: Annotated[
         str | None,
         typer.Option(metavar="FOLDER", help="Pretrained weights on disk, or 'random' for none."),
+    ] = None,
+    descriptions: Annotated[Path | None, options.DESCRIPTIONS] = None,
+    teacher: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Learn from this model's scores too.")
     ] = None,
     group_by: Annotated[
         str | None,
@@ -102,14 +108,29 @@ def train(
         recipe=recipe,
         settings=options.parse_settings(settings or []),
         weights=weights,
+        descriptions=descriptions,
+        teacher=teacher,
         group_by=group_by,
         split=split,
         overwrite=overwrite,
     )
-    print_scores(result)
-    typer.echo(f"Wrote the model {folder}. Its scores by class are in {folder / 'report.html'}.")
+    print_scores(result.scores, result.notes)
+    typer.echo(f"Wrote the model {folder}{', with report.html' if result.scores else ''}.")
     typer.echo(f"Next: seston classify INPUT -m {folder} -o RUN")
     fail_if_any(result.unreadable)
+
+
+@app.command(epilog="Example: seston extend model --descriptions new-taxa.csv -o wider-model")
+def extend(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model of the method clip.")],
+    descriptions: Annotated[Path, options.DESCRIPTIONS],
+    folder: Annotated[Path, output("MODEL", "The new model folder to write.")],
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Give a CLIP model new classes, from descriptions alone."""
+    added = seston.extend(model, descriptions, folder, overwrite=overwrite)
+    typer.echo(f"Wrote the model {folder}, which also has: {', '.join(added)}.")
+    typer.echo(f"It has seen no picture of these. Next: seston evaluate DATA -m {folder} -o DIR")
 
 
 @app.command(epilog="Example: seston classify cruise -m model -o run")
@@ -153,7 +174,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled images that it has not seen."""
     result = seston.evaluate(data, model, folder, overwrite=overwrite)
-    print_scores(result)
+    print_scores(result.scores, result.notes)
     typer.echo(f"Wrote {folder / 'metrics.json'} and {folder / 'report.html'}.")
     fail_if_any(result.unreadable)
 
@@ -166,7 +187,7 @@ def export(
     root: options.Root = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write a run's objects as a table, or as a folder of images per label."""
+    """Write a run's objects as a table or as sorted images."""
     result = seston.export(run, to, target, overwrite=overwrite, root=root)
     typer.echo(f"Wrote {result.objects:,} objects to {result.path}.")
     fail_if_any(result.problems, "could not be exported")

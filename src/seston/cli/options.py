@@ -12,13 +12,12 @@ Inputs = Annotated[
     list[Path],
     typer.Argument(metavar="INPUT...", help="Folders, searched to any depth, or images."),
 ]
-Data = Annotated[
-    Path,
-    typer.Argument(
-        metavar="DATA",
-        help="Class folders, train/val/test folders of them, or a table of paths and labels.",
-    ),
-]
+DATA = typer.Argument(
+    metavar="DATA",
+    help="Class folders, train/val/test folders of them, or a table of paths and labels.",
+)
+DESCRIPTIONS = typer.Option(metavar="FILE", help="For clip: each class in words, as CSV or TOML.")
+Data = Annotated[Path, DATA]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that classify wrote.")]
 ModelFolder = Annotated[
     Path, typer.Option("--model", "-m", metavar="MODEL", help="A folder that train wrote.")

@@ -7,20 +7,21 @@ import typer
 if TYPE_CHECKING:
     import pandas as pd
 
-    from seston.jobs.evaluate import Evaluated
+    from seston.evaluation.metrics import Scores
 
 
 def print_table(table: "pd.DataFrame") -> None:
     typer.echo(table.astype(object).where(table.notna(), "").to_string(index=False))
 
 
-def print_scores(result: "Evaluated") -> None:
-    for note in result.notes:
+def print_scores(scores: "Scores | None", notes: list[str]) -> None:
+    for note in notes:
         typer.echo(note)
-    typer.echo(
-        f"Accuracy {result.accuracy:.1%} and macro F1 {result.macro_f1:.3f}, "
-        f"on {result.scores.images:,} images."
-    )
+    if scores:
+        typer.echo(
+            f"Accuracy {scores.accuracy:.1%} and macro F1 {scores.macro_f1:.3f}, "
+            f"on {scores.images:,} images."
+        )
 
 
 def print_totals(counts: "pd.DataFrame") -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,3 +63,10 @@ def read_text(path: Path) -> str:
     if decoded is None:
         raise SestonError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(decoded)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise SestonError(f"{path} is not valid TOML: {error}.") from error

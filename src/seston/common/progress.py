@@ -1,6 +1,8 @@
 """Progress and remarks, on standard error."""
 
+import logging
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -20,6 +22,18 @@ _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft
 
 def say(message: str) -> None:
     _console.print(message)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back a library's advice that is meant for us, and not for users."""
+    previous = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(previous)
 
 
 @contextmanager

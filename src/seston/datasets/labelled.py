@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from seston.sources.folders import FolderSample, as_text, image_files
 from seston.sources.pictures import SUFFIXES, Pixels, read_picture
 from seston.sources.walk import is_clutter, walk
 
-Data = PathLike | pd.DataFrame
+Data: TypeAlias = PathLike | pd.DataFrame
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),

@@ -52,7 +52,7 @@ def _pennate_diatom(canvas: Pixels, random: Generator) -> None:
 
 def _dinoflagellate(canvas: Pixels, random: Generator) -> None:
     spread = random.uniform(0.4, 0.65)
-    _line(canvas, [[0, 0], [0.9, random.uniform(-0.1, 0.1)]], 0.06)
+    _line(canvas, [[0.0, 0], [0.9, random.uniform(-0.1, 0.1)]], 0.06)
     for side in (-1, 1):
         _line(canvas, [[-0.2, 0], [-0.35, side * spread * 0.7], [0.1, side * spread]], 0.05)
     _oval(canvas, -0.1, 0, 0.26, 0.22, 170)
@@ -60,7 +60,7 @@ def _dinoflagellate(canvas: Pixels, random: Generator) -> None:
 
 def _copepod(canvas: Pixels, random: Generator) -> None:
     sweep = random.uniform(0, 0.5)
-    _line(canvas, [[0, 0], [-0.7, 0]], 0.1, 150)
+    _line(canvas, [[0.0, 0], [-0.7, 0]], 0.1, 150)
     for side in (-1, 1):
         _line(canvas, [[0.55, 0], [0.55, side * 0.35], [0.5 - sweep, side * 0.75]], 0.025)
         _line(canvas, [[-0.7, 0], [-0.92, side * 0.12]], 0.025)

@@ -5,8 +5,8 @@ the seed or on what else is in the set. So it holds as the set grows.
 """
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ MIN_GROUPS = 5
 MIN_TRAIN_SHARE = 0.4
 
 COPY = "copy"
-"""The part for images in a given val or test split that repeat one in an earlier split."""
+"""The part for held-out images that repeat one which was already learnt from."""
 
 Parts = NDArray[np.object_]
 
@@ -86,6 +86,22 @@ def make_split(
     parts, moved = _draw(table, _tickets(hashes, [""] * len(hashes)), copies, held, stratify=True)
     how = "Random split, with copies of one image kept together."
     return Split(parts, copies, "random", how + fallback + moved)
+
+
+def without_known(
+    split: Split, hashes: NDArray[np.uint64], copies: Indices, seen: Mapping[int, str]
+) -> Split:
+    """Keep pictures that a teacher trained on out of its student's scores."""
+    is_known = np.array([seen.get(value) in ("train", COPY) for value in hashes.tolist()])
+    leaks = np.isin(copies, copies[is_known]) & np.isin(split.parts, ["val", "test"])
+    if not leaks.any():
+        return split
+    how = f" Left out of the scores, since the teacher trained on them: {leaks.sum():,}."
+    return replace(split, parts=np.where(leaks, COPY, split.parts), statement=split.statement + how)
+
+
+def random_part(rows: Indices, most: int | None) -> Indices:
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
 def _respect(

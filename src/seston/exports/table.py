@@ -15,7 +15,7 @@ from seston.sources.pictures import hash_text
 def public_objects(run: Run) -> Iterator[pa.Table]:
     """The objects as users see them, with people's decisions in place."""
     overrides = Overrides(run.folder)
-    for piece in map(overrides.apply, run.objects(PUBLIC_COLUMNS)):
+    for piece in map(overrides.apply, run.objects(PUBLIC_COLUMNS + run.extra_columns)):
         hashes = pa.array(map(hash_text, piece["picture_hash"].to_pylist()), pa.string())
         yield piece.set_column(PUBLIC_COLUMNS.index("picture_hash"), "picture_hash", hashes)
 

@@ -56,6 +56,8 @@ class ModelCard(BaseModel, frozen=True):
     method: str
     classes: list[str]
     training_counts: list[int]
+    extra_columns: list[str] = []
+    """Names for the graph's `extras` output, such as fusion's gate weights."""
     preprocessing: Preprocessing
     calibration: Calibration
     graphs: list[Graph]

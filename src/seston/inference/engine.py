@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -11,6 +12,15 @@ from seston.common.parallel import ordered_map
 from seston.sources.pictures import Pixels
 
 Floats = NDArray[np.float32]
+
+
+class Outputs(NamedTuple):
+    """A row for each picture."""
+
+    scores: Floats
+    """Before calibration."""
+    features: Floats
+    extras: Floats
 
 
 class Engine:
@@ -27,21 +37,15 @@ class Engine:
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._inputs = [item.name for item in self._session.get_inputs()]
 
-    def run(self, squares: Pixels, sizes: Floats, output: str = "scores") -> Floats:
-        """One row of `scores` (before calibration) or of `features` for each picture."""
-        return np.concatenate(
-            [self._run(squares[rows], sizes[rows], output) for rows in self._batches(len(squares))]
-        )
+    def run(self, squares: Pixels, sizes: Floats) -> Outputs:
+        batches = (self._run(squares[rows], sizes[rows]) for rows in self._batches(len(squares)))
+        return Outputs(*map(np.concatenate, zip(*batches, strict=True)))
 
-    def run_on_all_cores(
-        self, squares: Pixels, sizes: Floats, rows: NDArray[np.intp], output: str = "scores"
-    ) -> Floats:
-        """The same for chosen rows of a set that may be larger than memory."""
+    def run_on_all_cores(self, squares: Pixels, sizes: Floats, rows: NDArray[np.intp]) -> Floats:
+        """The scores for chosen rows of a set that may be larger than memory."""
         batches = (rows[batch] for batch in self._batches(len(rows)))
-        results = ordered_map(
-            lambda batch: self._run(squares[batch], sizes[batch], output), batches
-        )
-        return np.concatenate(list(results))
+        scores = ordered_map(lambda batch: self._run(squares[batch], sizes[batch]).scores, batches)
+        return np.concatenate(list(scores))
 
     def feed(self, squares: Pixels, sizes: Floats) -> dict[str, object]:
         """The graph's inputs. One that ignores sizes has no input for them."""
@@ -51,5 +55,6 @@ class Engine:
     def _batches(self, count: int) -> Iterator[slice]:
         return (slice(at, at + self.batch_size) for at in range(0, count, self.batch_size))
 
-    def _run(self, squares: Pixels, sizes: Floats, output: str) -> Floats:
-        return self._session.run([output], self.feed(squares, sizes))[0]
+    def _run(self, squares: Pixels, sizes: Floats) -> Outputs:
+        scores, features, *extras = self._session.run(None, self.feed(squares, sizes))
+        return Outputs(scores, features, extras[0] if extras else scores[:, :0])

@@ -13,7 +13,7 @@ from PIL import Image
 
 from seston.common.errors import SestonError
 from seston.common.files import PathLike
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import Item, batched, ordered_map
 from seston.inference.card import ModelCard, checksum
 from seston.inference.engine import Engine, Floats
 from seston.sources import pictures
@@ -33,10 +33,15 @@ class Scored:
     """The outcome for one batch. The arrays have a row for each readable picture."""
 
     values: Floats
+    """Probabilities, or features where those were asked for."""
+    extras: Floats
     shapes: NDArray[np.int32]
     hashes: NDArray[np.uint64]
     unreadable: dict[int, str]
     """The reason, by position in the batch."""
+
+    def readable(self, batch: Sequence[Item]) -> list[Item]:
+        return [item for position, item in enumerate(batch) if position not in self.unreadable]
 
 
 class Model:
@@ -53,6 +58,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<seston model {self.folder}: {self.card.method}, {len(self.classes)} classes>"
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
 
     @property
     def classes(self) -> list[str]:
@@ -73,6 +82,7 @@ class Model:
                 "reason": "",
                 "width_px": scored.shapes[:, 1],
                 "height_px": scored.shapes[:, 0],
+                **dict(zip(self.card.extra_columns, scored.extras.T, strict=True)),
             }
         )
 
@@ -110,13 +120,15 @@ class Model:
             shapes.append(pixels.shape[:2])
             hashes.append(pictures.picture_hash(pixels))
         values = np.empty((0, len(self.classes)), np.float32)
+        extras = np.empty((0, len(self.card.extra_columns)), np.float32)
         if squares:
             sizes = preprocessing.sizes(shapes, microns_per_pixel or np.nan)
-            values = self._engine.run(
-                np.stack(squares), sizes, "features" if features else "scores"
-            )
+            scores, values, extras = self._engine.run(np.stack(squares), sizes)
+            if not features:
+                values = self.card.calibration.probabilities(scores)
         return Scored(
-            values if features else self.card.calibration.probabilities(values),
+            values,
+            extras,
             np.array(shapes, np.int32).reshape(-1, 2),
             np.array(hashes, np.uint64),
             unreadable,
@@ -140,6 +152,7 @@ class Model:
             results.append(result)
         return names, Scored(
             np.concatenate([result.values for result in results]),
+            np.concatenate([result.extras for result in results]),
             np.concatenate([result.shapes for result in results]),
             np.concatenate([result.hashes for result in results]),
             {},

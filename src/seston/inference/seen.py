@@ -1,21 +1,30 @@
 """The pictures that a model has seen, by hash, so that they are never used to score it."""
 
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from seston.common.errors import SestonError
 from seston.inference.card import SEEN
 
+# A picture that played several parts is recorded under the first of these.
+_PRECEDENCE = {"train": 0, "val": 1, "copy": 2, "test": 3}
 
-def write_seen(folder: Path, hashes: NDArray[np.uint64], parts: NDArray[np.object_]) -> None:
-    """`parts` says what each picture was to the model: `train`, `val`, `test` or `copy`."""
+
+def write_seen(folder: Path, own: Iterable[tuple[int, str]], inherited: Mapping[int, str]) -> None:
+    """Record what each picture was to the model or to its teacher."""
+    seen: dict[int, str] = {}
+    for value, part in chain(own, inherited.items()):
+        seen[value] = min(part, seen.get(value, part), key=_PRECEDENCE.__getitem__)
+    columns = {
+        "picture_hash": pa.array(seen.keys(), pa.uint64()),
+        "part": pa.array(seen.values(), pa.string()),
+    }
     with (folder / SEEN).open("wb") as file:
-        table = pa.table({"picture_hash": hashes, "part": pa.array(parts, pa.string())})
-        pq.write_table(table, file, compression="zstd", use_dictionary=["part"])
+        pq.write_table(pa.table(columns), file, compression="zstd", use_dictionary=["part"])
 
 
 def read_seen(folder: Path) -> dict[int, str]:
@@ -26,11 +35,4 @@ def read_seen(folder: Path) -> dict[int, str]:
         raise SestonError(
             f"{folder / SEEN} is missing or damaged. Copy the model again."
         ) from error
-    seen: dict[int, str] = {}
-    for value, part in zip(
-        table["picture_hash"].to_pylist(), table["part"].to_pylist(), strict=True
-    ):
-        # An exact repeat is marked `copy`, and says less than the picture that it repeats.
-        if part != "copy" or value not in seen:
-            seen[value] = part
-    return seen
+    return dict(zip(table["picture_hash"].to_pylist(), table["part"].to_pylist(), strict=True))

@@ -100,10 +100,11 @@ def _fill_run(
 ) -> Classified:
     samples, notes = without_repeats(samples)
     description = {
-        "name": model.folder.resolve().name,
+        "name": model.name,
         "identity": model.card.identity,
         "method": model.card.method,
         "classes": model.classes,
+        "extra_columns": model.card.extra_columns,
     }
     with writing_run(folder, description, overwrite) as writer:
         if earlier_run:
@@ -140,8 +141,9 @@ def _score(model: Model, task: tuple[Sample, list[Object]]) -> Batch:
     scored = model.score([item.read for item in objects], sample.facts.microns_per_pixel)
     return Batch(
         sample,
-        [item for position, item in enumerate(objects) if position not in scored.unreadable],
+        scored.readable(objects),
         scored.values,
+        scored.extras,
         scored.shapes,
         scored.hashes,
         {objects[position].name: reason for position, reason in scored.unreadable.items()},

@@ -65,7 +65,7 @@ def _draw_cruise(folder: Path) -> dict[tuple[str, str], str]:
     """Stations along which the community shifts from one mix to another."""
     random = np.random.default_rng(1)
     first, last = random.dirichlet(np.ones(len(KINDS)), size=2)
-    truth = {}
+    truth: dict[tuple[str, str], str] = {}
     for number, shares in enumerate(np.linspace(first, last, _STATIONS), start=1):
         counts = random.multinomial(random.poisson(_OBJECTS_PER_STATION), shares)
         station = f"station{number}"

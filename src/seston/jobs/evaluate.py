@@ -1,7 +1,6 @@
 """Score a model on labelled images that it has not seen."""
 
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,11 @@ import pandas as pd
 from seston.common.errors import SestonError
 from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
-from seston.common.parallel import batched, ordered_map
 from seston.common.progress import progress
 from seston.datasets.labelled import Data, LabelledSet, read_labelled
 from seston.evaluation.metrics import Scores, in_model_spelling, score_predictions, unknown_note
-from seston.inference.model import PICTURES_PER_TASK, Model, Scored, load
+from seston.inference.labelled import score_labelled
+from seston.inference.model import Model, load
 from seston.inference.seen import read_seen
 from seston.reports.evaluation import FILES, write_evaluation
 
@@ -26,14 +25,6 @@ class Evaluated:
     notes: list[str]
     """Which images were scored, and which were left out."""
     unreadable: list[str]
-
-    @property
-    def accuracy(self) -> float:
-        return self.scores.accuracy
-
-    @property
-    def macro_f1(self) -> float:
-        return self.scores.macro_f1
 
 
 def evaluate(
@@ -71,23 +62,14 @@ def evaluate(
 def _predict(
     model: Model, labelled: LabelledSet, rows: list[int]
 ) -> tuple[pd.DataFrame, list[str]]:
-    pixel_sizes = np.nan_to_num(labelled.microns_per_pixel).tolist()
-    tasks = (
-        batch
-        for _, alike in groupby(rows, key=pixel_sizes.__getitem__)
-        for batch in batched(alike, PICTURES_PER_TASK)
-    )
-
-    def score(batch: list[int]) -> tuple[list[int], Scored]:
-        return batch, model.score([labelled.readers[row] for row in batch], pixel_sizes[batch[0]])
-
     labels, paths = labelled.table["label"].tolist(), labelled.table["path"].tolist()
-    predictions, unreadable = [], []
+    predictions: list[tuple[str, str, int]] = []
+    unreadable = []
     with progress("Classifying", len(rows)) as advance:
-        for batch, scored in ordered_map(score, tasks):
+        for batch, scored in score_labelled(model, labelled, rows):
             advance(len(batch))
             unreadable += [f"{paths[batch[at]]}: {why}" for at, why in scored.unreadable.items()]
-            truth = [labels[row] for at, row in enumerate(batch) if at not in scored.unreadable]
+            truth = [labels[row] for row in scored.readable(batch)]
             guesses = [model.classes[index] for index in scored.values.argmax(axis=1)]
             predictions += zip(truth, guesses, scored.hashes.tolist(), strict=True)
     if not predictions:

@@ -2,34 +2,53 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any
 
 from seston.common.errors import SestonError, require_extra, unknown_choice
 from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
-from seston.common.tables import write_table
+from seston.common.progress import say
+from seston.datasets.descriptions import (
+    Descriptions,
+    describe,
+    read_descriptions,
+    shipped_descriptions,
+)
 from seston.datasets.labelled import Data, LabelledSet, read_labelled
-from seston.datasets.splits import Split, group_names, make_split
-from seston.evaluation.metrics import Scores, score_predictions, unknown_note
+from seston.datasets.splits import group_names, make_split, without_known
+from seston.evaluation.metrics import Scores
 from seston.inference import card as files
-from seston.inference.card import ModelCard
-from seston.inference.engine import Engine
+from seston.inference.model import Model, load
 from seston.inference.seen import read_seen, write_seen
-from seston.jobs.evaluate import Evaluated
 from seston.reports.evaluation import FILES, write_evaluation
-from seston.sources.pictures import hash_text
 from seston.training.budget import Budget
-from seston.training.examples import Examples, load_examples
+from seston.training.examples import load_examples
+from seston.training.results import score_held_out, write_split
+
+if TYPE_CHECKING:
+    from seston.training.pipeline import Request
+    from seston.training.recipe import Recipe
 
 _SPLITS = ("grouped", "random")
-_MODEL_FILES = (files.CARD, files.FLOAT_GRAPH, files.WEIGHTS, files.SEEN, files.SPLIT, *FILES)
+_MODEL_FILES = (
+    *(files.CARD, files.FLOAT_GRAPH, files.INT8_GRAPH, files.WEIGHTS),
+    *(files.SEEN, files.SPLIT, files.HISTORY, *FILES),
+)
+
+
+@dataclass(frozen=True)
+class Trained:
+    path: Path
+    scores: Scores | None = None
+    """On the test split. A model made from descriptions alone has none."""
+    notes: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
 
 
 def train(
-    data: Data,
+    data: Data | None,
     output: PathLike,
     *,
     method: str = "fast",
@@ -39,41 +58,95 @@ def train(
     recipe: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     weights: PathLike | None = None,
+    descriptions: Descriptions | None = None,
+    teacher: PathLike | Model | None = None,
     group_by: str | None = None,
     split: str = "grouped",
     overwrite: bool = False,
-) -> Evaluated:
-    """Train a model into the folder `output`, and return its scores on the test split.
+) -> Trained:
+    """Train a model into the folder `output`, or finish one that was cut short.
 
     `minutes` (5 by default) covers the whole call. `steps` takes its place, and gives the same
-    model for the same `seed`. `settings` changes single keys of the `recipe`.
+    model for the same `seed`. `settings` changes single keys of the `recipe`. With no `data`,
+    the method `clip` makes a zero-shot model of the classes in `descriptions`.
     """
     budget = Budget.starting_now(minutes, steps)
     require_extra("train")
     _check_choices(split, group_by, seed)
     folder = OutputFolder(Path(output), "model", overwrite)
     folder.check(_MODEL_FILES)
-    labelled = read_labelled(data)
-    _check_classes(labelled.name, set(labelled.table["label"]))
-    groups = group_names(labelled.table, group_by) if split == "grouped" else [""] * len(labelled)
+    labelled = None if data is None else read_labelled(data)
+    given = None if descriptions is None else read_descriptions(descriptions)
 
-    from seston.training.pipeline import train_classifier
+    from seston.training.pipeline import Request
     from seston.training.recipe import load_recipe
 
     overrides = dict(settings or {}) | ({"weights": str(weights)} if weights else {})
     chosen = load_recipe(method, recipe, overrides)
-    side, fit = chosen.settings.input_size, chosen.settings.fit
-    with folder.staging() as staged, load_examples(labelled, side, fit, staged) as examples:
+    if given and not chosen.reads_descriptions:
+        raise SestonError(f"The method {method} reads no descriptions. Use --method clip.")
+    if labelled is None:
+        return _from_descriptions(chosen, given, folder)
+    _check_classes(labelled.name, set(labelled.table["label"]))
+    groups = group_names(labelled.table, group_by) if split == "grouped" else [""] * len(labelled)
+    if minutes is None and not chosen.settings.timed:
+        budget = Budget(seconds=None, steps=steps)
+    words = _descriptions_for(labelled, given) if chosen.reads_descriptions else {}
+    request = Request(chosen, budget, seed, words, load(teacher) if teacher else None)
+    return _from_images(request, labelled, groups, folder)
+
+
+def _from_images(
+    request: "Request", labelled: LabelledSet, groups: list[str], folder: OutputFolder
+) -> Trained:
+    from seston.training.pipeline import Training
+
+    training = Training(request, labelled, folder.path, folder.overwrite)
+    for note in training.notes:
+        say(note)
+    inherited = read_seen(request.teacher.folder) if request.teacher else {}
+    settings, beside = training.recipe.settings, training.checkpoint.path.parent
+    beside.mkdir(parents=True, exist_ok=True)
+    with load_examples(labelled, settings.input_size, settings.fit, beside) as examples:
         groups = [groups[row] for row in examples.rows]
         held = _tested_before(folder.path)
-        parts = make_split(examples.table, examples.hashes, examples.copies, groups, held)
-        _check_classes(labelled.name, set(examples.table["label"][parts.rows("train")]))
-        card, engine = train_classifier(chosen, examples, parts, budget, seed, staged)
-        scores, notes = _score(card, engine, examples, parts, labelled)
-        card.write(staged)
-        _write_split(staged, examples, parts, groups)
-        write_evaluation(staged, card, scores, notes)
-    return Evaluated(folder.path, scores, notes, examples.unreadable)
+        split = make_split(examples.table, examples.hashes, examples.copies, groups, held)
+        split = without_known(split, examples.hashes, examples.copies, inherited)
+        _check_classes(labelled.name, set(examples.table["label"][split.rows("train")]))
+        training.learn(examples, split)
+        with folder.staging() as staged:
+            deployed = training.write(staged)
+            scores, notes = score_held_out(
+                deployed.card, deployed.engine, examples, split, training.scored_rows
+            )
+            notes = labelled.notes + notes
+            deployed.card.write(staged)
+            write_split(staged, examples, split, groups)
+            write_seen(staged, zip(examples.hashes.tolist(), split.parts, strict=True), inherited)
+            write_evaluation(staged, deployed.card, scores, training.notes + notes)
+    training.checkpoint.remove()
+    return Trained(folder.path, scores, notes, examples.unreadable)
+
+
+def _from_descriptions(
+    recipe: "Recipe", descriptions: dict[str, str] | None, folder: OutputFolder
+) -> Trained:
+    from seston.training.from_words import zero_shot
+
+    if descriptions is None:
+        raise SestonError("Give DATA to train on, or --method clip with --descriptions FILE.")
+    _check_classes("The descriptions file", set(descriptions))
+    with folder.staging() as staged:
+        zero_shot(recipe, descriptions, staged).write(staged)
+        write_seen(staged, [], {})
+    return Trained(folder.path, notes=["The model has seen no images. Evaluate it before use."])
+
+
+def _descriptions_for(labelled: LabelledSet, given: dict[str, str] | None) -> dict[str, str]:
+    found = describe(sorted(set(labelled.table["label"])), given or shipped_descriptions())
+    if found and not given:
+        say(f"Using seston's own model-written descriptions for {len(found)} classes.")
+    return found
 
 
 def _check_choices(split: str, group_by: str | None, seed: int) -> None:
@@ -98,40 +171,3 @@ def _tested_before(model: Path) -> list[int]:
     with suppress(SestonError):
         return [value for value, part in read_seen(model).items() if part == "test"]
     return []
-
-
-def _score(
-    card: ModelCard, engine: Engine, examples: Examples, split: Split, labelled: LabelledSet
-) -> tuple[Scores, list[str]]:
-    bases = {
-        "test": "Scored on the test split.",
-        "val": "There is no test split. These scores are on validation images, and may flatter.",
-        "train": "There are too few images to hold any out. These scores are on training images.",
-    }
-    part = next(part for part in bases if part in split.parts)
-    rows = split.rows(part)
-    scores = engine.run_on_all_cores(examples.squares, examples.sizes, rows)
-    guesses = [card.classes[best] for best in card.calibration.probabilities(scores).argmax(axis=1)]
-    truth = examples.table["label"][rows].tolist()
-    sizes = ", ".join(f"{name} {len(split.rows(name)):,}" for name in reversed(bases))
-    notes = [
-        *labelled.notes,
-        *[f"Unreadable, and so left out: {len(examples.unreadable):,}."]
-        * bool(examples.unreadable),
-        f"{split.statement} Images: {sizes}.",
-        bases[part],
-        *unknown_note(truth, card.classes),
-    ]
-    return score_predictions(truth, guesses), notes
-
-
-def _write_split(folder: Path, examples: Examples, split: Split, groups: list[str]) -> None:
-    columns = {
-        "path": examples.table["path"].tolist(),
-        "label": examples.table["label"].tolist(),
-        "split": split.parts.tolist(),
-        "group": groups,
-        "picture_hash": list(map(hash_text, examples.hashes.tolist())),
-    }
-    write_table(folder / files.SPLIT, [pa.table(columns)])
-    write_seen(folder, examples.hashes, split.parts)

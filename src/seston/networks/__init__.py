@@ -7,11 +7,19 @@ from seston.networks.base import Network
 
 METHODS = {
     "fast": "plain:PlainNetwork",
+    "mdfa": "mdfa:Mdfa",
+    "clip": "clip:DescribedClip",
+    "coop": "coop:Coop",
+    "cocoop": "coop:Cocoop",
+    "fusion": "fusion:Fusion",
+    "timm": "plain:PlainNetwork",
 }
 
 
 def network_class(method: str) -> type[Network]:
-    if method not in METHODS:
-        raise unknown_choice("method", method, METHODS)
-    module, name = METHODS[method].split(":")
+    """`timm:NAME` is the method `timm` with NAME as its backbone."""
+    family = method.partition(":")[0]
+    if family not in METHODS:
+        raise unknown_choice("method", method, [m.replace("timm", "timm:NAME") for m in METHODS])
+    module, name = METHODS[family].split(":")
     return getattr(import_module(f"{__name__}.{module}"), name)

@@ -1,14 +1,16 @@
 """A timm network as a source of pooled features."""
 
+import re
 from typing import Any
 
 import timm
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from torch.nn import functional
 
 from seston.common.errors import SestonError, unknown_choice
+from seston.common.progress import quietly
 from seston.networks.base import Layer, Normalise
+from seston.networks.small_inputs import adapt_to_small_inputs
 from seston.networks.weights import weights_file
 
 
@@ -19,9 +21,7 @@ class Backbone(nn.Module):
         config = self.body.pretrained_cfg
         self.normalise = Normalise(config["mean"], config["std"])
         self.width: int = getattr(self.body, "head_hidden_size", None) or self.body.num_features
-        for module in self.body.modules():
-            if _is_padded_depthwise(module):
-                module.__class__ = SmallMapConv
+        adapt_to_small_inputs(self.body)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.body(self.normalise(images))
@@ -31,35 +31,15 @@ class Backbone(nn.Module):
         return [list(map(self.body.get_parameter, groups[depth])) for depth in sorted(groups)]
 
 
-class SmallMapConv(nn.Conv2d):
-    """The same convolution, but several times faster to train on a map smaller than its kernel.
-
-    PyTorch's fast depthwise gradient refuses such maps, and small inputs end in them.
-    """
-
-    def forward(self, maps: Tensor) -> Tensor:
-        padding = int(self.padding[0])
-        extra = (
-            min(padding, (self.kernel_size[0] - maps.shape[-1] + 1) // 2) if self.training else 0
-        )
-        if extra <= 0:
-            return super().forward(maps)
-        padded = functional.pad(maps, [extra] * 4)
-        return functional.conv2d(
-            padded, self.weight, self.bias, self.stride, padding - extra, self.dilation, self.groups
-        )
+def nearest_side(name: str, wanted: int | None) -> int:
+    """The input size nearest to `wanted` that fits whole patches, or the pretrained one."""
+    if wanted is None:
+        return _config(name).input_size[-1]
+    patch = int(found[1]) if (found := re.search(r"patch(\d+)", name)) else 1
+    return max(1, round(wanted / patch)) * patch
 
 
-def _is_padded_depthwise(module: nn.Module) -> bool:
-    return (
-        type(module) is nn.Conv2d
-        and module.groups > 1
-        and module.padding_mode == "zeros"
-        and module.padding[0] == module.padding[1]
-    )
-
-
-def _create(name: str, weights: str, input_size: int) -> nn.Module:
+def _create(name: str, weights: str, input_size: int) -> Any:
     config = _config(name)
     settings: dict[str, Any] = {"img_size": input_size} if config.fixed_input_size else {}
     if weights != "random" and not config.hf_hub_id:
@@ -67,9 +47,10 @@ def _create(name: str, weights: str, input_size: int) -> nn.Module:
     file = weights_file(weights, config.hf_hub_id)
     overlay = {"file": str(file), "custom_load": False} if file else None
     try:
-        return timm.create_model(
-            name, bool(file), pretrained_cfg_overlay=overlay, num_classes=0, **settings
-        )
+        with quietly():
+            return timm.create_model(
+                name, bool(file), pretrained_cfg_overlay=overlay, num_classes=0, **settings
+            )
     except (RuntimeError, SafetensorError) as error:
         raise SestonError(f"{file} does not hold the weights of {name}.") from error
 

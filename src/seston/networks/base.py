@@ -1,13 +1,15 @@
 """What the training loop and the exporter may expect of every network."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import torch
 from pydantic import BaseModel
 from torch import Tensor, nn
 
 Layer = list[nn.Parameter]
+Affine = TypeVar("Affine", nn.Linear, nn.Conv2d)
 
 
 class Options(BaseModel, extra="forbid", frozen=True):
@@ -21,27 +23,67 @@ class Options(BaseModel, extra="forbid", frozen=True):
 class Task:
     classes: list[str]
     input_size: int
+    descriptions: Mapping[str, str] = field(default_factory=dict)
 
 
 class Output(NamedTuple):
     scores: Tensor
     features: Tensor
+    extras: Tensor | None = None
+    """A value per object for each of the network's `extra_columns`."""
 
 
 class Network(nn.Module):
-    """Maps images (B×3×S×S, from 0 to 1) and their log sizes (B×2) to scores and features."""
+    """Maps images (B×3×S×S, from 0 to 1) and their log sizes (B×2) to scores and features.
+
+    It does so in two halves, so that training can compute a frozen first half only once.
+    """
 
     options_type: ClassVar[type[Options]]
+    reads_descriptions: ClassVar[bool] = False
 
     def __init__(self, options: Any, task: Task) -> None:
         super().__init__()
+        self.extra_columns: list[str] = []
+        self.notes: list[str] = []
+        """What the user should know about how this network was built."""
+        self._still: list[nn.Module] = []
 
-    def forward(self, images: Tensor, sizes: Tensor) -> Output:
+    def encode(self, images: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def decide(self, encoded: Tensor, sizes: Tensor) -> Output:
         raise NotImplementedError
 
     def pretrained_stacks(self) -> list[list[Layer]]:
         """Each pretrained network's layers, from the input up. All other parameters are new."""
         raise NotImplementedError
+
+    def forward(self, inputs: Tensor, sizes: Tensor, is_encoded: bool = False) -> Output:
+        return self.decide(inputs if is_encoded else self.encode(inputs), sizes)
+
+    def freeze_early_layers(self, share: float) -> None:
+        """Their batch statistics still adapt to the new images, and gradients still pass."""
+        for stack in self.pretrained_stacks():
+            for layer in stack[: round(share * len(stack))]:
+                for parameter in layer:
+                    parameter.requires_grad_(False)
+
+    def hold_still(self, module: nn.Module) -> None:
+        """Freeze a part wholly, its batch statistics and dropout included."""
+        self._still.append(module.requires_grad_(False).eval())
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self._still:
+            module.eval()
+        return self
+
+
+def zeroed(layer: Affine) -> Affine:
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
 
 
 def as_images(pixels: Tensor) -> Tensor:

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from seston.networks.backbone import Backbone
-from seston.networks.base import Layer, Network, Options, Output, Task
+from seston.networks.base import Layer, Network, Options, Output, Task, zeroed
 
 _SIZE_FEATURES = 64
 
 
-class PlainOptions(Options):
+class PlainOptions(Options, frozen=True):
     backbone: str
     use_size: bool = True
 
@@ -41,16 +41,17 @@ class PlainNetwork(Network):
         super().__init__(options, task)
         self.backbone = Backbone(options.backbone, options.weights, task.input_size)
         self.size = SizeFeatures() if options.use_size else None
-        self.head = nn.Linear(
-            self.backbone.width + _SIZE_FEATURES * options.use_size, len(task.classes)
-        )
-        nn.init.zeros_(self.head.weight)  # A random head's first gradients damage the backbone.
+        width = self.backbone.width + _SIZE_FEATURES * options.use_size
+        # A random head's first gradients would damage the backbone.
+        self.head = zeroed(nn.Linear(width, len(task.classes)))
 
-    def forward(self, images: Tensor, sizes: Tensor) -> Output:
-        features = self.backbone(images)
+    def encode(self, images: Tensor) -> Tensor:
+        return self.backbone(images)
+
+    def decide(self, encoded: Tensor, sizes: Tensor) -> Output:
         if self.size is not None:
-            features = torch.cat([features, self.size(sizes)], dim=1)
-        return Output(self.head(features), features)
+            encoded = torch.cat([encoded, self.size(sizes)], dim=1)
+        return Output(self.head(encoded), encoded)
 
     def pretrained_stacks(self) -> list[list[Layer]]:
         return [self.backbone.layers()]

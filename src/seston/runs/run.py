@@ -85,13 +85,19 @@ class Run:
     def classes(self) -> list[str]:
         return self.settings["model"]["classes"]
 
+    @property
+    def extra_columns(self) -> list[str]:
+        """What the model adds to the objects table."""
+        return self.settings["model"]["extra_columns"]
+
     def objects(
         self, columns: Sequence[str], samples: Iterable[StoredSample] | None = None
     ) -> Iterator[pa.Table]:
         """The objects in source order, in pieces of bounded size. There is at least one piece."""
         stretches = _joined(self.samples.values() if samples is None else samples)
         if not stretches:
-            yield schema.OBJECTS.empty_table().select(columns)
+            extras = [pa.field(name, pa.float32()) for name in self.extra_columns]
+            yield pa.schema([*schema.OBJECTS, *extras]).empty_table().select(columns)
         loaded, table = None, None
         for part, offset, rows in stretches:
             if table is None or part != loaded:

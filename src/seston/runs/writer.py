@@ -36,15 +36,17 @@ class Batch:
     sample: Sample
     objects: list[Object]
     probabilities: NDArray[np.float32]
+    extras: NDArray[np.float32]
     shapes: NDArray[np.int32]
     hashes: NDArray[np.uint64]
     unreadable: dict[str, str]
 
 
 class RunWriter:
-    def __init__(self, folder: Path, classes: list[str]) -> None:
+    def __init__(self, folder: Path, model: dict[str, Any]) -> None:
         self._folder = folder
-        self._classes = classes
+        self._classes = model["classes"]
+        self._extra_columns = model["extra_columns"]
         self._part = max(
             _next_part(folder),
             read_versioned(folder / schema.SETTINGS, schema.FORMAT_VERSION)["first_part"],
@@ -71,7 +73,11 @@ class RunWriter:
 
     def commit(self) -> None:
         if self._objects:
-            self._write(schema.OBJECT_PARTS, _objects_table(self._batches, self._classes))
+            table = _objects_table(self._batches, self._classes)
+            extras = np.concatenate([batch.extras for batch in self._batches]).round(4)
+            for name, values in zip(self._extra_columns, extras.T, strict=True):
+                table = table.append_column(name, pa.array(values))
+            self._write(schema.OBJECT_PARTS, table)
         if self._rows:
             self._write(schema.SAMPLE_PARTS, pa.Table.from_pylist(self._rows, schema.SAMPLES))
             self._part += 1
@@ -129,7 +135,7 @@ def writing_run(folder: Path, model: dict[str, Any], overwrite: bool) -> Iterato
         if overwrite or not is_run(folder):
             _start_afresh(folder, model)
         decisions.create_store(folder)
-        writer = RunWriter(folder, model["classes"])
+        writer = RunWriter(folder, model)
         yield writer
         writer.commit()
     finally:

@@ -47,6 +47,8 @@ class Schedule:
 
     steps: int
     seconds: float
+    points: int = 1
+    """How often the learning curves get a point."""
     step: int = 0
     elapsed: float = 0
 

@@ -1,70 +1,85 @@
-"""From a trained network to graphs that run without PyTorch."""
+"""From a trained network to a model that runs without PyTorch."""
 
-import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
-from safetensors.torch import save_file
 
+from seston import __version__
 from seston.common.progress import say
-from seston.datasets.copies import Indices
-from seston.datasets.splits import Split
-from seston.inference.card import FLOAT_GRAPH, INT8_GRAPH, WEIGHTS, Calibration, Graph
+from seston.inference.card import FLOAT_GRAPH, INT8_GRAPH, WEIGHTS, Calibration, Graph, ModelCard
 from seston.inference.engine import Engine
-from seston.networks.base import Network, as_images
+from seston.inference.preprocess import Preprocessing
+from seston.networks.base import Network
+from seston.training.batches import Lesson
 from seston.training.calibration import fit_calibration
-from seston.training.examples import Examples
+from seston.training.checkpoint import write_tensors
 from seston.training.onnx_export import export_onnx
 from seston.training.quantise import Reference, try_int8
+from seston.training.recipe import Recipe
 
 _BATCH_SIZE = 16
-_CHECKED_IMAGES = 5
+_CHECKED_IMAGES = 3
 
 
 @dataclass(frozen=True)
 class Deployed:
-    graphs: list[Graph]
-    calibration: Calibration
+    card: ModelCard
     engine: Engine
 
 
 def deploy(
-    network: Network, folder: Path, examples: Examples, labels: Indices, split: Split, int8: bool
+    network: Network,
+    recipe: Recipe,
+    preprocessing: Preprocessing,
+    training_counts: Mapping[str, int],
+    story: dict[str, Any],
+    folder: Path,
+    check_on: Lesson | None = None,
 ) -> Deployed:
-    """Write the weights and graphs into `folder`, and calibrate on the validation split."""
-    save_file({k: v.contiguous() for k, v in network.state_dict().items()}, folder / WEIGHTS)
-    checked = np.resize(split.rows("train"), _CHECKED_IMAGES)
-    export_onnx(network, folder / FLOAT_GRAPH, examples.squares[checked], examples.sizes[checked])
-    engine = Engine(folder / FLOAT_GRAPH, _BATCH_SIZE)
-    graphs = [Graph.of(folder / FLOAT_GRAPH, _BATCH_SIZE)]
+    """Write the weights and the float graph, and describe them, as yet uncalibrated."""
+    write_tensors(network.state_dict(), folder / WEIGHTS)
+    if check_on:
+        rows = np.resize(check_on.rows, _CHECKED_IMAGES)
+        squares, sizes = check_on.examples.squares[rows], check_on.examples.sizes[rows]
+    else:
+        shape = _CHECKED_IMAGES, preprocessing.input_size, preprocessing.input_size, 3
+        squares = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+        sizes = np.ones((_CHECKED_IMAGES, 2), np.float32)
+    export_onnx(network, folder / FLOAT_GRAPH, squares, sizes)
+    card = ModelCard(
+        seston_version=__version__,
+        method=recipe.method,
+        classes=list(training_counts),
+        training_counts=list(training_counts.values()),
+        extra_columns=network.extra_columns,
+        preprocessing=preprocessing,
+        calibration=Calibration(temperature=1, offsets=[0] * len(training_counts)),
+        graphs=[Graph.of(folder / FLOAT_GRAPH, _BATCH_SIZE)],
+        recipe=recipe.as_dict(),
+        training=story,
+    )
+    return Deployed(card, Engine(folder / FLOAT_GRAPH, _BATCH_SIZE))
 
-    training, validation = split.rows("train"), split.rows("val")
-    validation = validation[labels[validation] >= 0]
-    counts = np.bincount(labels[training])
-    if not len(validation):
-        return Deployed(graphs, Calibration(temperature=1, offsets=[0] * len(counts)), engine)
-    scores = engine.run_on_all_cores(examples.squares, examples.sizes, validation)
-    calibration = fit_calibration(scores, labels[validation], counts)
+
+def calibrate_and_quantise(
+    deployed: Deployed, folder: Path, training: Lesson, validation: Lesson, int8: bool
+) -> Deployed:
+    card, engine, examples = deployed.card, deployed.engine, validation.examples
+    if not len(validation.rows):
+        return deployed
+    scores = engine.run_on_all_cores(examples.squares, examples.sizes, validation.rows)
+    if any(card.training_counts):  # A zero-shot model must owe nothing to the labels.
+        calibration = fit_calibration(scores, validation.labels, np.array(card.training_counts))
+        card = card.model_copy(update={"calibration": calibration})
     if int8:
-        reference = Reference(validation, labels[validation], scores, calibration)
-        verdict = try_int8(folder, engine, examples, training, reference)
+        reference = Reference(validation.rows, validation.labels, scores, card.calibration)
+        verdict = try_int8(folder, engine, examples, training.rows, reference)
         say(f"Using the {'int8' if verdict.engine else 'float'} graph: {verdict.reason}.")
         if verdict.engine:
-            engine, graphs = verdict.engine, [Graph.of(folder / INT8_GRAPH, _BATCH_SIZE), *graphs]
-    return Deployed(graphs, calibration, engine)
-
-
-def seconds_to_deploy(network: Network, examples: Examples, split: Split) -> float:
-    """A cautious estimate for `deploy` and the scoring after it, from one batch on this machine."""
-    rows = np.resize(split.rows("train"), _BATCH_SIZE)
-    inputs = as_images(torch.tensor(examples.squares[rows])), torch.tensor(examples.sizes[rows])
-    with torch.no_grad():
-        network.eval()(*inputs)
-        started = time.perf_counter()
-        network(*inputs)
-    per_image = (time.perf_counter() - started) / len(rows)
-    images = len(split.rows("val")) + len(split.rows("test"))
-    millions = sum(parameter.numel() for parameter in network.parameters()) / 1e6
-    return 5 + 0.5 * millions + 0.6 * per_image * images
+            engine = verdict.engine
+            graphs = [Graph.of(folder / INT8_GRAPH, engine.batch_size), *card.graphs]
+            card = card.model_copy(update={"graphs": graphs})
+    return Deployed(card, engine)

@@ -39,7 +39,8 @@ def load_examples(labelled: LabelledSet, side: int, fit: Fit, scratch: Path) -> 
     """The pictures are mapped from a file in `scratch`, so they need not fit in memory."""
     preprocessing = _preprocessing(labelled, side, fit)
     thumbnails = np.empty((len(labelled), THUMBNAIL_SIDE, THUMBNAIL_SIDE), np.uint8)
-    rows, shapes, hashes, unreadable = [], [], [], []
+    rows: list[int] = []
+    shapes, hashes, unreadable = [], [], []
 
     def prepare(row: int) -> tuple[Pixels, Pixels, tuple[int, ...], int] | str:
         try:

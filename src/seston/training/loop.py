@@ -1,109 +1,148 @@
 """The training loop that every method shares."""
 
-import ctypes
 import math
-import platform
 import time
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from numpy.typing import NDArray
+from torch import Tensor
 from torch.nn import functional
 
 from seston.common.errors import SestonError
 from seston.common.progress import progress
-from seston.datasets.copies import Indices
-from seston.networks.base import Network, as_images
-from seston.training.augment import augment
+from seston.networks.base import Network
+from seston.training.batches import Lesson
 from seston.training.budget import Schedule
-from seston.training.examples import Examples
-from seston.training.optimiser import freeze_early_layers, make_optimiser, set_learning_rate
+from seston.training.checkpoint import Checkpoint
+from seston.training.distil import blend_with_teacher
+from seston.training.history import History
+from seston.training.optimiser import make_optimiser, set_learning_rate
 from seston.training.recipe import Settings
 from seston.training.sampler import Sampler
 
-_SIZE_JITTER = 0.05
+
+class Diverged(SestonError):
+    pass
 
 
 class Trainer:
     def __init__(
-        self,
-        network: Network,
-        settings: Settings,
-        examples: Examples,
-        rows: Indices,
-        labels: Indices,
-        seed: int,
+        self, network: Network, settings: Settings, training: Lesson, validation: Lesson, seed: int
     ) -> None:
-        """`rows` are the training examples, and `labels` their classes."""
-        _keep_freed_memory()
-        freeze_early_layers(network, settings.frozen)
+        self.history = History()
         self._settings = settings
-        self._examples = examples
-        self._rows = rows
-        self._labels = labels
+        self._training = training
+        self._validation = validation
         self._seed = seed
-        self._sampler = Sampler(labels, settings)
+        self._sampler = Sampler(training.labels, settings)
+        self._best: dict[str, Tensor] = {}
         self._accelerator = Accelerator()
-        self._network = network.to(self._accelerator.device, memory_format=torch.channels_last)
+        self._device = self._accelerator.device
+        self._network = network.to(self._device).to(memory_format=torch.channels_last)
         self._prepared, self._optimiser = self._accelerator.prepare(
             network, make_optimiser(network, settings)
         )
+        if settings.cache:
+            training.cache_features(network, self._device)
 
-    def fit(self, schedule: Schedule) -> None:
-        """Train in place, and leave the network on the processor, ready to export."""
+    def fit(self, schedule: Schedule, checkpoint: Checkpoint, plan: dict[str, Any]) -> None:
+        """Train in place, and leave the network on the processor, ready to export.
+
+        `plan` is saved with each checkpoint, so that a resumed run makes the same choices.
+        """
+        if checkpoint.facts:
+            self._restore(checkpoint)
         self._network.train()
         started = time.monotonic() - schedule.elapsed
         with progress("Training", 1) as advance:
+            advance(schedule.done)
             while (done := schedule.done) < 1:
                 self._step(schedule.step, done)
                 schedule.step += 1
                 schedule.elapsed = time.monotonic() - started
+                if int(min(schedule.done, 1) * schedule.points) > int(done * schedule.points):
+                    self._validate(schedule)
+                if checkpoint.is_due:
+                    facts = {"schedule": asdict(schedule), "history": asdict(self.history)}
+                    checkpoint.save(self._state(), facts | {"plan": plan})
                 advance(schedule.done - done)
+        self._network.load_state_dict(self._best, strict=False)
         self._network.eval().to("cpu")
 
-    def _step(self, step: int, done: float) -> float:
+    def _step(self, step: int, done: float) -> None:
         # Seeding each step afresh makes it independent of how the run got here.
         random = np.random.default_rng([self._seed, step])
         torch.manual_seed(int(random.integers(2**63)))
-        batch = self._sampler.next_batch(random)
-        labels = torch.from_numpy(self._labels[batch]).to(self._accelerator.device)
-        scores = self._prepared(*self._inputs(batch, random)).scores
-        loss = functional.cross_entropy(
-            scores, labels, label_smoothing=self._settings.label_smoothing
+        settings, picks = self._settings, self._sampler.next_batch(random)
+        batch = self._training.draw(picks, settings, random, self._device)
+        scores = self._prepared(batch.inputs, batch.sizes, is_encoded=settings.cache).scores
+        losses = functional.cross_entropy(
+            scores, batch.labels, label_smoothing=settings.label_smoothing, reduction="none"
         )
+        if batch.teacher is not None:
+            losses = blend_with_teacher(losses, scores, batch.teacher)
+        loss = losses.mean()
         if not math.isfinite(loss.item()):
-            raise SestonError(
-                f"The loss became {loss.item()} at step {step + 1}, so training stopped. "
-                f"The usual cause is a learning_rate ({self._settings.learning_rate:g}) too high."
-            )
-        set_learning_rate(self._optimiser, self._settings, done)
+            raise Diverged(f"The loss became {loss.item()} at step {step + 1}. {self._cause(step)}")
+        set_learning_rate(self._optimiser, settings, done)
         self._optimiser.zero_grad()
         self._accelerator.backward(loss)
+        if settings.clip_gradients:
+            self._accelerator.clip_grad_norm_(self._network.parameters(), settings.clip_gradients)
         self._optimiser.step()
-        right = scores.detach().softmax(dim=1).gather(1, labels[:, None])
-        self._sampler.observe(batch, right[:, 0].float().cpu().numpy())
-        return loss.item()
+        right = scores.detach().softmax(dim=1).gather(1, batch.labels[:, None])
+        self._sampler.observe(picks, right[:, 0].float().cpu().numpy())
+        accuracy = (scores.argmax(dim=1) == batch.labels).float().mean()
+        self.history.recent.append((loss.item(), accuracy.item()))
 
-    def _inputs(
-        self, batch: NDArray[np.int64], random: np.random.Generator
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        settings, rows = self._settings, self._rows[batch]
-        squares = np.stack(
-            [augment(self._examples.squares[row], settings, random) for row in rows]
+    def _cause(self, step: int) -> str:
+        if step == 0:
+            return "Nothing had been trained yet, so the starting weights are damaged."
+        return f"The updates blew up. Set a learning_rate below {self._settings.learning_rate:g}."
+
+    def _validate(self, schedule: Schedule) -> None:
+        scores = self._validation.scores(self._network, self._device)
+        self.history.add_point(schedule.step, schedule.elapsed, scores, self._validation.labels)
+        if self._settings.keep == "best" and self.history.latest_is_best:
+            self._best = {name: tensor.clone() for name, tensor in self._changing().items()}
+        self._network.train()
+
+    def _changing(self) -> dict[str, Tensor]:
+        frozen = {name for name, p in self._network.named_parameters() if not p.requires_grad}
+        return {name: t for name, t in self._network.state_dict().items() if name not in frozen}
+
+    def _state(self) -> dict[str, Tensor]:
+        sampler = {"doubt": self._sampler.doubt, "queue": self._sampler.queue}
+        groups = {
+            "network": self._changing(),
+            "best": self._best,
+            "sampler": {name: torch.from_numpy(values) for name, values in sampler.items()},
+            **self._optimiser.state_dict()["state"],  # By each parameter's number.
+        }
+        return {
+            f"{group}/{name}": t for group, named in groups.items() for name, t in named.items()
+        }
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        groups: dict[str, dict[str, Tensor]] = {}
+        for key, tensor in checkpoint.tensors().items():
+            group, _, name = key.partition("/")
+            groups.setdefault(group, {})[name] = tensor
+        self._network.load_state_dict(groups.pop("network"), strict=False)
+        self._best = groups.pop("best", {})
+        sampler = groups.pop("sampler")
+        self._sampler.doubt, self._sampler.queue = (
+            sampler["doubt"].numpy(),
+            sampler["queue"].numpy(),
         )
-        jitter = random.normal(0, _SIZE_JITTER, (len(rows), 1)).astype(np.float32)
-        device = self._accelerator.device
-        return (
-            as_images(torch.from_numpy(squares).to(device)),
-            torch.from_numpy(self._examples.sizes[rows] + jitter).to(device),
-        )
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each step's activations back to the system, and fetching them again is slow."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**31 - 1)
-        libc.mallopt(mmap_threshold, 2**30)
+        moments = {int(number): named for number, named in groups.items()}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        # A fused step walks memory in order, so each moment must be laid out like its parameter.
+        for parameter, state in self._optimiser.state.items():
+            for name, moment in state.items():
+                if moment.shape == parameter.shape:
+                    state[name] = torch.empty_like(parameter).copy_(moment)
+        self.history = History(**checkpoint.facts["history"])

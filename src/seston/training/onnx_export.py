@@ -1,6 +1,5 @@
 """Export a network to ONNX, and check that nothing was lost on the way."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from seston.common.errors import SestonError
+from seston.common.progress import quietly
 from seston.inference.engine import Engine, Floats
 from seston.networks.base import Network, as_images
 from seston.sources.pictures import Pixels
@@ -22,16 +22,15 @@ class _FromBytes(nn.Module):
         self.network = network
 
     def forward(self, pixels: Tensor, sizes: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.network(as_images(pixels), sizes))
+        return tuple(part for part in self.network(as_images(pixels), sizes) if part is not None)
 
 
 def export_onnx(network: Network, path: Path, squares: Pixels, sizes: Floats) -> None:
     """Write the float graph. It is traced on two images and checked on all that are given."""
     deployed = _FromBytes(network).eval()
     inputs = torch.tensor(squares), torch.tensor(sizes)
-    names = ["pixels", "sizes", "scores", "features"]
-    with torch.no_grad(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The check below says whether tracing went wrong.
+    names = ["pixels", "sizes", "scores", "features", *["extras"] * bool(network.extra_columns)]
+    with torch.no_grad(), quietly():  # The check below says whether tracing went wrong.
         expected = deployed(*inputs)[0].numpy()
         torch.onnx.export(
             deployed,
@@ -43,7 +42,7 @@ def export_onnx(network: Network, path: Path, squares: Pixels, sizes: Floats) ->
             opset_version=OPSET,
             dynamo=False,  # Tracing takes a second; the newer exporter takes many of the budget's.
         )
-    gap = np.abs(Engine(path, len(squares)).run(squares, sizes) - expected).max()
+    gap = np.abs(Engine(path, len(squares)).run(squares, sizes).scores - expected).max()
     if not gap <= _TOLERANCE * max(1, np.abs(expected).max()):
         raise SestonError(
             f"The ONNX graph's scores differ from PyTorch's by {gap:.3g}, so no model was saved. "

@@ -1,6 +1,7 @@
-"""The optimiser, what it leaves frozen, and its schedule."""
+"""The optimiser and its schedule."""
 
 import math
+from collections import defaultdict
 
 import torch
 
@@ -8,23 +9,27 @@ from seston.networks.base import Network
 from seston.training.recipe import Settings
 
 
-def freeze_early_layers(network: Network, share: float) -> None:
-    for stack in network.pretrained_stacks():
-        for layer in stack[: round(share * len(stack))]:
-            for parameter in layer:
-                parameter.requires_grad_(False)
-
-
 def make_optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    """New modules learn at the full rate, and each pretrained layer slower than the next."""
+    scales = {
+        parameter: settings.pretrained_rate * settings.layer_decay**depth
+        for stack in network.pretrained_stacks()
+        for depth, layer in enumerate(reversed(stack))
+        for parameter in layer
+    }
+    alike = defaultdict(list)
+    for parameter in network.parameters():
+        if parameter.requires_grad:
+            decay = settings.weight_decay if parameter.ndim > 1 else 0.0
+            alike[scales.get(parameter, 1.0), decay].append(parameter)
     groups = [
-        {"params": [p for p in trained if p.ndim > 1], "weight_decay": settings.weight_decay},
-        {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": parameters, "scale": scale, "weight_decay": decay}
+        for (scale, decay), parameters in alike.items()
     ]
     if settings.optimiser == "sgd":
         return torch.optim.SGD(groups, settings.learning_rate, momentum=0.9)
     kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
-    return kind(groups, settings.learning_rate, betas=(0.9, 0.99), fused=True)
+    return kind(groups, settings.learning_rate, betas=(0.9, settings.beta2), fused=True)
 
 
 def set_learning_rate(optimiser: torch.optim.Optimizer, settings: Settings, done: float) -> None:
@@ -36,4 +41,4 @@ def set_learning_rate(optimiser: torch.optim.Optimizer, settings: Settings, done
         shapes = {"linear": 1 - fallen, "cosine": (1 + math.cos(math.pi * fallen)) / 2}
         factor = shapes.get(settings.schedule, 1.0)
     for group in optimiser.param_groups:
-        group["lr"] = settings.learning_rate * factor
+        group["lr"] = settings.learning_rate * factor * group["scale"]

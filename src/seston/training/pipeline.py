@@ -1,63 +1,200 @@
 """From labelled examples to the contents of a model folder."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from seston import __version__
-from seston.common.parallel import usable_cores
 from seston.common.progress import say
-from seston.datasets.splits import Split
-from seston.inference.card import ModelCard
-from seston.inference.engine import Engine
+from seston.datasets.copies import Indices
+from seston.datasets.labelled import LabelledSet
+from seston.datasets.splits import Split, random_part
+from seston.inference.card import HISTORY
+from seston.inference.model import Model
+from seston.networks.base import Network
+from seston.training.allowance import Allowance, curve_points, part_with_every_class
+from seston.training.batches import Lesson, check_cacheable
 from seston.training.budget import Budget, Schedule
-from seston.training.deploy import deploy, seconds_to_deploy
+from seston.training.checkpoint import Checkpoint
+from seston.training.deploy import Deployed, calibrate_and_quantise, deploy
+from seston.training.distil import ask_teacher, teacher_columns
 from seston.training.examples import Examples
-from seston.training.loop import Trainer
+from seston.training.history import History
+from seston.training.loop import Diverged, Trainer
+from seston.training.machine import choose_settings, prepare_processor
 from seston.training.recipe import Recipe
 
 _LEAST_STEPS = 200
 """A few dozen epochs of a tiny set would be too few updates to learn anything."""
 
+_SHARE_FOR_THE_TEACHER = 0.4
 
-def train_classifier(
-    recipe: Recipe, examples: Examples, split: Split, budget: Budget, seed: int, folder: Path
-) -> tuple[ModelCard, Engine]:
-    """Train, write the weights and graphs into `folder`, and describe them."""
-    settings, rows = recipe.settings, split.rows("train")
-    classes = sorted(set(examples.table["label"][rows]), key=str.casefold)
-    labels = pd.Index(classes).get_indexer(examples.table["label"])
-    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-    torch.manual_seed(seed)
-    network = recipe.build(classes)
 
-    all_epochs = max(_LEAST_STEPS, math.ceil(settings.epochs * len(rows) / settings.batch_size))
-    schedule = Schedule(
-        steps=all_epochs if budget.steps is None else budget.steps,
-        seconds=budget.seconds_for_training(seconds_to_deploy(network, examples, split)),
-    )
-    say(f"Training {recipe.method} on {len(rows):,} images in {len(classes)} classes.")
-    Trainer(network, settings, examples, rows, labels[rows], seed).fit(schedule)
-    say(f"Trained for {schedule.step:,} steps in {schedule.elapsed:.0f} s.")
+@dataclass(frozen=True)
+class Request:
+    recipe: Recipe
+    budget: Budget
+    seed: int
+    descriptions: Mapping[str, str]
+    teacher: Model | None
 
-    deployed = deploy(network, folder, examples, labels, split, settings.int8)
-    card = ModelCard(
-        seston_version=__version__,
-        method=recipe.method,
-        classes=classes,
-        training_counts=np.bincount(labels[rows]).tolist(),
-        preprocessing=examples.preprocessing,
-        calibration=deployed.calibration,
-        graphs=deployed.graphs,
-        recipe=recipe.as_dict(),
-        training={
-            "seed": seed,
-            "steps": schedule.step,
-            "split": split.kind,
-            "split_statement": split.statement,
-        },
-    )
-    return card, deployed.engine
+    def identity(self) -> list[object]:
+        teacher = self.teacher and self.teacher.card.identity
+        limits = self.budget.seconds, self.budget.steps
+        return [
+            self.recipe.method,
+            self.recipe.as_dict(),
+            limits,
+            self.seed,
+            self.descriptions,
+            teacher,
+        ]
+
+
+class Training:
+    """One model in the making. Whatever can be refused is refused before any image is read."""
+
+    def __init__(
+        self, request: Request, labelled: LabelledSet, model: Path, overwrite: bool
+    ) -> None:
+        prepare_processor()
+        self._request = request
+        self._labelled = labelled
+        self.checkpoint = Checkpoint(model, request.identity(), overwrite)
+        classes = _classes(labelled.table.query("split in ['', 'train']")["label"])
+        if request.teacher:
+            teacher_columns(request.teacher, classes)
+        if self.checkpoint.facts:
+            self._choices = self.checkpoint.facts["plan"]["choices"]
+        else:
+            seconds = request.budget.seconds_for_training(reserved=0)
+            self._choices = choose_settings(
+                request.recipe, classes, request.descriptions, len(labelled), seconds
+            )
+        self.recipe = request.recipe.changed(**self._choices)
+        self._build(classes)
+
+    def learn(self, examples: Examples, split: Split) -> None:
+        settings, budget = self.recipe.settings, self._request.budget
+        self._resume_only_on(examples, split)
+        if (classes := _classes(examples.table["label"][split.rows("train")])) != self._classes:
+            self._build(classes)
+        labels = pd.Index(classes).get_indexer(examples.table["label"])
+        facts = self.checkpoint.facts
+        self._allowance = (
+            Allowance(**facts["plan"]["allowance"])
+            if facts
+            else Allowance.within(budget, self._network, settings, split)
+        )
+        rows = part_with_every_class(split.rows("train"), labels, self._allowance.train)
+        self._training = Lesson(examples, rows, labels[rows])
+        self._validation = _validation(examples, split, labels, self._allowance.val)
+        self._story = {"split": split.kind, "split_statement": split.statement, "steps": 0}
+        self._history = History()
+        if budget.steps == 0 or not any(p.requires_grad for p in self._network.parameters()):
+            say("Nothing is trained: the model is used as it comes.")
+            return
+        say(self._what_was_chosen(len(split.rows("train"))))
+        self._fit(_validation(examples, split, labels, self._allowance.curve))
+
+    def write(self, folder: Path) -> Deployed:
+        """Write all of a model folder but its card, split and scores."""
+        self._history.write(folder / HISTORY)
+        counts = np.bincount(self._training.labels) * bool(self._story["steps"])
+        teacher = self._request.teacher
+        story = self._story | {
+            "seed": self._request.seed,
+            "chosen_for_the_machine": self._choices,
+            "descriptions": dict(self._request.descriptions),
+            "teacher": teacher and {"name": teacher.name, "identity": teacher.card.identity},
+        }
+        deployed = deploy(
+            self._network,
+            self.recipe,
+            self._training.examples.preprocessing,
+            dict(zip(self._classes, counts.tolist(), strict=True)),
+            story,
+            folder,
+            check_on=self._training,
+        )
+        int8 = self.recipe.settings.int8
+        return calibrate_and_quantise(deployed, folder, self._training, self._validation, int8)
+
+    @property
+    def notes(self) -> list[str]:
+        return self._network.notes
+
+    def scored_rows(self, rows: Indices) -> Indices:
+        """As many of the held-out `rows` as there is time to score."""
+        return random_part(rows, self._allowance.test or self._allowance.val or len(rows))
+
+    def _build(self, classes: list[str]) -> None:
+        torch.manual_seed(self._request.seed)
+        self._classes = classes
+        self._network: Network = self.recipe.build(classes, self._request.descriptions)
+        if self.recipe.settings.cache:
+            check_cacheable(self._network, self.recipe.settings)
+
+    def _resume_only_on(self, examples: Examples, split: Split) -> None:
+        texts = "\n".join([*examples.table["label"], *split.parts]).encode()
+        self.checkpoint.require_same("images", examples.hashes.tobytes() + texts)
+
+    def _fit(self, curve: Lesson) -> None:
+        request, settings, training = self._request, self.recipe.settings, self._training
+        if request.teacher:
+            seconds = _SHARE_FOR_THE_TEACHER * request.budget.seconds_for_training(reserved=0)
+            rows = np.array(training.examples.rows)[training.rows]
+            training.teacher = ask_teacher(
+                request.teacher, self._labelled, rows, self._classes, seconds
+            )
+        trainer = Trainer(self._network, settings, training, curve, request.seed)
+        schedule = self._schedule()
+        plan: dict[str, Any] = {"choices": self._choices, "allowance": asdict(self._allowance)}
+        try:
+            trainer.fit(schedule, self.checkpoint, plan)
+        except Diverged:
+            self.checkpoint.remove()  # Resuming would only diverge again.
+            raise
+        say(f"Trained for {schedule.step:,} steps in {schedule.elapsed:.0f} s.")
+        self._history = trainer.history
+        self._story["steps"] = schedule.step
+
+    def _schedule(self) -> Schedule:
+        if self.checkpoint.facts:
+            schedule = Schedule(**self.checkpoint.facts["schedule"])
+            say(f"Resuming after step {schedule.step:,}.")
+            return schedule
+        settings, budget = self.recipe.settings, self._request.budget
+        steps = budget.steps or math.ceil(
+            settings.epochs * len(self._training.rows) / settings.batch_size
+        )
+        if budget.seconds is not None:
+            steps = max(steps, _LEAST_STEPS)
+        seconds = budget.seconds_for_training(self._allowance.reserved)
+        return Schedule(steps, seconds, curve_points(budget, steps))
+
+    def _what_was_chosen(self, available: int) -> str:
+        settings, used = self.recipe.settings, len(self._training.rows)
+        millions = [(p.numel() / 1e6, p.requires_grad) for p in self._network.parameters()]
+        return (
+            f"Training {self.recipe.method} on {used:,}{f' of {available:,}' * (used < available)} "
+            f"images in {len(self._classes)} classes, at {settings.input_size} px"
+            f"{', from cached features' * settings.cache}. Of its "
+            f"{sum(size for size, _ in millions):.3g} million parameters, "
+            f"{sum(size for size, learns in millions if learns):.3g} million learn."
+        )
+
+
+def _classes(labels: pd.Series) -> list[str]:
+    return sorted(set(labels), key=str.casefold)
+
+
+def _validation(examples: Examples, split: Split, labels: Indices, most: int) -> Lesson:
+    rows = split.rows("val")
+    rows = random_part(rows[labels[rows] >= 0], most)
+    return Lesson(examples, rows, labels[rows])

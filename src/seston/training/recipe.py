@@ -2,15 +2,15 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
 from seston.common.errors import SestonError, unknown_choice
-from seston.common.files import PathLike, read_text
+from seston.common.files import PathLike, read_toml
 from seston.inference.preprocess import Fit
 from seston.networks import network_class
 from seston.networks.base import Network, Options, Task
@@ -22,7 +22,9 @@ Side = Annotated[int, Field(ge=16, le=1024)]
 class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     """The keys that all methods share. `docs/training.md` describes each."""
 
+    timed: bool = True
     input_size: Side
+    input_sizes: list[Side] = []
     fit: Fit = "pad"
 
     orientations: Literal["all", "flips", "mirror", "none"] = "all"
@@ -45,7 +47,15 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     weight_decay: Annotated[float, Field(ge=0)] = 0
     schedule: Literal["linear", "cosine", "constant"] = "linear"
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.08
+    beta2: Annotated[float, Field(ge=0, lt=1)] = 0.999
+    clip_gradients: Annotated[float, Field(ge=0)] = 0
+    pretrained_rate: Annotated[float, Field(gt=0)] = 1
+    layer_decay: Annotated[float, Field(gt=0, le=1)] = 1
+
     frozen: Share = 0
+    frozen_if_short: Share = 0
+    cache: bool = False
+    keep: Literal["last", "best"] = "last"
     int8: bool = True
 
 
@@ -55,8 +65,19 @@ class Recipe:
     settings: Settings
     options: Options
 
-    def build(self, classes: list[str]) -> Network:
-        return network_class(self.method)(self.options, Task(classes, self.settings.input_size))
+    @property
+    def reads_descriptions(self) -> bool:
+        return network_class(self.method).reads_descriptions
+
+    def changed(self, **settings: Any) -> Self:
+        return replace(self, settings=self.settings.model_copy(update=settings))
+
+    def build(self, classes: list[str], descriptions: Mapping[str, str]) -> Network:
+        described = {label: descriptions[label] for label in classes if label in descriptions}
+        task = Task(classes, self.settings.input_size, described)
+        network = network_class(self.method)(self.options, task)
+        network.freeze_early_layers(self.settings.frozen)
+        return network
 
     def as_dict(self) -> dict[str, Any]:
         return self.settings.model_dump(mode="json") | self.options.model_dump(mode="json")
@@ -67,9 +88,18 @@ def load_recipe(
 ) -> Recipe:
     """`recipe` is a shipped recipe's name or a TOML file, whose `base` key may name one."""
     options_type = network_class(method).options_type
-    shipped = _shipped(method)
+    family, _, backbone = method.partition(":")
+    if bool(backbone) != (family == "timm"):
+        raise SestonError(
+            f"There is no method '{method}'. A timm network is named as timm:resnet50."
+        )
+    shipped = _shipped(family)
     name, own = _choose(recipe, shipped)
-    keys = shipped["default"] | shipped[name] | own | dict(overrides or {})
+    own |= dict(overrides or {}) | ({"backbone": backbone} if backbone else {})
+    # What the user has set is no longer for the machine to choose.
+    fixed: dict[str, Any] = {"input_sizes": []} if "input_size" in own else {}
+    fixed |= {"frozen_if_short": 0} if "frozen" in own else {}
+    keys = shipped["default"] | shipped[name] | fixed | own
     known = [*Settings.model_fields, *options_type.model_fields]
     for key in keys.keys() - set(known):
         raise unknown_choice(f"{method} recipe key", key, known)
@@ -99,10 +129,7 @@ def _choose(recipe: PathLike | None, shipped: Mapping[str, Any]) -> tuple[str, d
         if path.suffix:
             raise SestonError(f"The recipe {path} does not exist.")
         raise unknown_choice("recipe", str(recipe), shipped)
-    try:
-        own = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise SestonError(f"{path} is not valid TOML: {error}.") from error
+    own = read_toml(path)
     base = str(own.pop("base", "default"))
     if base not in shipped:
         raise unknown_choice("base recipe", base, shipped)

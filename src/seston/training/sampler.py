@@ -18,11 +18,12 @@ class Sampler:
     def __init__(self, labels: NDArray[np.intp], settings: Settings) -> None:
         self._settings = settings
         self._class_weights = np.bincount(labels)[labels] ** -settings.balance
+        self.batch_size = max(2, min(settings.batch_size, len(labels)))
         self.doubt = np.ones(len(labels), np.float32)
         self.queue = np.empty(0, np.int64)
 
     def next_batch(self, random: np.random.Generator) -> NDArray[np.int64]:
-        size = max(2, min(self._settings.batch_size, len(self.doubt)))
+        size = self.batch_size
         while len(self.queue) < size:
             self.queue = np.concatenate([self.queue, self._one_pass(random)])
         batch, self.queue = self.queue[:size], self.queue[size:]

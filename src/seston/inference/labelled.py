@@ -1,0 +1,27 @@
+"""Run a model over a labelled set's own pictures."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from seston.common.parallel import batched, ordered_map
+from seston.datasets.labelled import LabelledSet
+from seston.inference.model import PICTURES_PER_TASK, Model, Scored
+
+
+def score_labelled(
+    model: Model, labelled: LabelledSet, rows: list[int]
+) -> Iterator[tuple[list[int], Scored]]:
+    """Batches of `rows`, in order, each with its outcome."""
+    pixel_sizes = np.nan_to_num(labelled.microns_per_pixel).tolist()
+    tasks = (
+        batch
+        for _, alike in groupby(rows, key=pixel_sizes.__getitem__)
+        for batch in batched(alike, PICTURES_PER_TASK)
+    )
+
+    def score(batch: list[int]) -> tuple[list[int], Scored]:
+        return batch, model.score([labelled.readers[row] for row in batch], pixel_sizes[batch[0]])
+
+    return ordered_map(score, tasks)

@@ -1,0 +1,57 @@
+"""Learn from a teacher's probabilities as well as from the labels."""
+
+import time
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+from torch.nn import functional
+
+from seston.common.errors import SestonError, some
+from seston.common.progress import progress, say
+from seston.datasets.copies import Indices
+from seston.datasets.labelled import LabelledSet
+from seston.inference.engine import Floats
+from seston.inference.labelled import score_labelled
+from seston.inference.model import Model
+
+TEMPERATURE = 2.0
+TEACHER_WEIGHT = 0.5
+
+
+def teacher_columns(teacher: Model, classes: list[str]) -> Indices:
+    known = pd.Index([name.casefold() for name in teacher.classes])
+    columns = known.get_indexer([name.casefold() for name in classes])
+    if unknown := [name for name, column in zip(classes, columns, strict=True) if column < 0]:
+        raise SestonError(
+            f"The teacher {teacher.folder} does not know {some(unknown)}. "
+            "Give a teacher that was trained on these classes."
+        )
+    return columns
+
+
+def ask_teacher(
+    teacher: Model, labelled: LabelledSet, rows: Indices, classes: list[str], seconds: float
+) -> Floats:
+    """Its probabilities for `rows` of `labelled`, or for a random part if time runs out."""
+    columns = teacher_columns(teacher, classes)
+    answers = np.full((len(labelled), len(classes)), np.nan, np.float32)
+    deadline = time.monotonic() + seconds
+    order = np.random.default_rng(0).permutation(rows).tolist()
+    with progress("Asking the teacher", len(rows)) as advance:
+        for batch, scored in score_labelled(teacher, labelled, order):
+            answers[scored.readable(batch)] = scored.values[:, columns]
+            advance(len(batch))
+            if time.monotonic() > deadline:
+                break
+    asked = np.count_nonzero(~np.isnan(answers[:, 0]))
+    say(f"The teacher scored {asked:,} of {len(rows):,} training images.")
+    return answers[rows]
+
+
+def blend_with_teacher(label_losses: Tensor, scores: Tensor, teacher: Tensor) -> Tensor:
+    """Hinton's loss for each image that the teacher scored. The rest keep their label's."""
+    targets = (teacher.nan_to_num(1).clamp(min=1e-12).log() / TEMPERATURE).softmax(dim=1)
+    student = (scores / TEMPERATURE).log_softmax(dim=1)
+    gaps = TEMPERATURE**2 * functional.kl_div(student, targets, reduction="none").sum(dim=1)
+    return label_losses.lerp(gaps, TEACHER_WEIGHT * teacher[:, 0].isfinite().to(gaps.dtype))

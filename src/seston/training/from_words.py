@@ -1,0 +1,49 @@
+"""Models whose classes come from descriptions alone."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from seston.common.errors import SestonError
+from seston.common.progress import say
+from seston.inference.card import WEIGHTS, Calibration, ModelCard
+from seston.inference.preprocess import Preprocessing
+from seston.training.deploy import deploy
+from seston.training.recipe import Recipe, load_recipe
+
+
+def zero_shot(recipe: Recipe, descriptions: Mapping[str, str], folder: Path) -> ModelCard:
+    """A class for each label in `descriptions`, with the pretrained encoders as they come."""
+    classes = sorted(descriptions, key=str.casefold)
+    described = {label: text for label, text in descriptions.items() if text}
+    network = recipe.build(classes, described)
+    for note in network.notes:
+        say(note)
+    preprocessing = Preprocessing(input_size=recipe.settings.input_size, fit=recipe.settings.fit)
+    story = {"steps": 0, "descriptions": described}
+    return deploy(network, recipe, preprocessing, dict.fromkeys(classes, 0), story, folder).card
+
+
+def with_more_classes(model: Path, descriptions: Mapping[str, str], folder: Path) -> ModelCard:
+    """The same weights, with a prompt for each label in `descriptions` as well."""
+    old = ModelCard.read(model)
+    counts = dict(zip(old.classes, old.training_counts, strict=True)) | dict.fromkeys(
+        descriptions, 0
+    )
+    described = old.training["descriptions"] | {k: text for k, text in descriptions.items() if text}
+    recipe = load_recipe(old.method, overrides=old.recipe | {"weights": "random"})
+    network = recipe.build(list(counts), described)
+    try:
+        network.load_state_dict(load_file(model / WEIGHTS))
+    except (FileNotFoundError, SafetensorError, RuntimeError) as error:
+        raise SestonError(
+            f"{model / WEIGHTS} is missing or damaged. Copy the model again."
+        ) from error
+    story = old.training | {"descriptions": described}
+    card = deploy(network, recipe, old.preprocessing, counts, story, folder).card
+    offsets = old.calibration.offsets
+    neutral = [sum(offsets) / len(offsets)] * len(descriptions)
+    calibration = Calibration(temperature=old.calibration.temperature, offsets=offsets + neutral)
+    return card.model_copy(update={"calibration": calibration, "recipe": old.recipe})

@@ -1,0 +1,90 @@
+"""Measure this machine, and fit a recipe to it."""
+
+import ctypes
+import platform
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+from seston.common.parallel import usable_cores
+from seston.datasets.splits import TEST_SHARE, VAL_SHARE
+from seston.networks.base import Network
+from seston.training.recipe import Recipe
+
+_TIMED_IMAGES = 8
+
+# A larger input is worth its cost only while training can still go this far.
+_WANTED_EPOCHS = 3
+_WANTED_IMAGES = 3000
+
+SHARE_FOR_CACHING = 0.5
+_SHARE_FOR_LEARNING = 0.85
+
+
+def prepare_processor() -> None:
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    if platform.libc_ver()[0] == "glibc":
+        # glibc hands each step's activations back to the system, and fetching them again is slow.
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_threshold, 2**30)
+
+
+def choose_settings(
+    recipe: Recipe, classes: list[str], descriptions: Mapping[str, str], images: int, seconds: float
+) -> dict[str, Any]:
+    """The largest of the recipe's `input_sizes` that `seconds` allow, and how much to freeze."""
+    settings = recipe.settings
+    if not settings.input_sizes or seconds == float("inf"):
+        return {}
+    smallest = min(settings.input_sizes)
+    network = recipe.changed(input_size=smallest).build(classes, descriptions)
+    forward = seconds_to_encode(network, smallest)
+    if settings.cache:
+        needed = images * forward / SHARE_FOR_CACHING
+    else:
+        held_out = images * (VAL_SHARE + TEST_SHARE)
+        training = images - held_out
+        wanted = min(settings.epochs * training, max(_WANTED_EPOCHS * training, _WANTED_IMAGES))
+        needed = (
+            wanted * _seconds_to_learn(network, smallest) + held_out * forward
+        ) / _SHARE_FOR_LEARNING
+    affordable = [
+        side for side in settings.input_sizes if needed * (side / smallest) ** 2 <= seconds
+    ]
+    if affordable:
+        return {"input_size": max(affordable)}
+    return {"input_size": smallest, "frozen": max(settings.frozen, settings.frozen_if_short)}
+
+
+@torch.no_grad()
+def seconds_to_encode(network: Network, side: int) -> float:
+    return _seconds_per_image(lambda: network.eval().encode(_noise(side)))
+
+
+@torch.no_grad()
+def seconds_to_score(network: Network, side: int) -> float:
+    return _seconds_per_image(lambda: network.eval()(_noise(side), torch.ones(_TIMED_IMAGES, 2)))
+
+
+def _seconds_to_learn(network: Network, side: int) -> float:
+    def step() -> None:
+        scores = network.train()(_noise(side), torch.ones(_TIMED_IMAGES, 2)).scores
+        if scores.requires_grad:
+            scores.sum().backward()
+
+    return _seconds_per_image(step)
+
+
+def _noise(side: int) -> torch.Tensor:
+    return torch.rand(_TIMED_IMAGES, side, side, 3).permute(0, 3, 1, 2)
+
+
+def _seconds_per_image(work: Callable[[], object]) -> float:
+    work()  # The first call pays for setting up.
+    started = time.perf_counter()
+    work()
+    return (time.perf_counter() - started) / _TIMED_IMAGES
