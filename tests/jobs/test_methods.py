@@ -143,7 +143,7 @@ def test_the_distillation_loss():
     ],
 )
 def test_the_default_fits_the_machine_and_the_minutes(monkeypatch, seconds, chosen):
-    monkeypatch.setattr(machine, "_seconds_per_image", lambda work: 0.008)
+    monkeypatch.setattr(machine, "_seconds_per_image", lambda work, side: 0.008)
     recipe = load_recipe("mdfa", overrides={"backbone": "test_vit", "weights": "random"})
     assert machine.choose_settings(recipe, KINDS, {}, 1000, seconds) == chosen
     fixed = load_recipe("mdfa", overrides={"input_size": 48})

@@ -2,6 +2,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from helpers import TINY_METHODS
+
+import seston
 
 from seston.inference.card import Calibration
 from seston.training import quantise
@@ -24,3 +27,25 @@ def test_int8_must_be_faster_and_lose_at_most_three_in_a_thousand(
     reference = quantise.Reference(np.arange(1000), np.zeros(1000, int), exact.scores, plain)
     verdict = quantise._judge(engine(seconds, mistakes), exact, examples, reference)
     assert (verdict.engine is not None) == is_kept
+
+
+@pytest.mark.parametrize(("method", "batch_size"), [("timm:test_resnet", 16), ("mdfa", 1)])
+def test_an_int8_graph_is_close_and_does_not_depend_on_the_batch(
+    labelled, tmp_path, monkeypatch, method, batch_size
+):
+    for name, value in [
+        ("MIN_VALIDATION_IMAGES", 1),
+        ("MIN_SPEED_UP", 0),
+        ("MAX_ACCURACY_LOSS", 1),
+    ]:
+        monkeypatch.setattr(quantise, name, value)
+    settings = TINY_METHODS[method] | {"int8": True, "pretrained_rate": 1}
+    seston.train(labelled, tmp_path / "m", method=method, steps=30, settings=settings)
+    model, images = seston.load(tmp_path / "m"), sorted(labelled.glob("*/000[12].jpg"))
+    best = model.card.graphs[0]
+    assert (best.file, best.batch_size) == ("model.int8.onnx", batch_size)
+    together = model.features(images)
+    assert np.allclose(together, np.concatenate([model.features(i) for i in images]), atol=1e-5)
+    model.card.model_copy(update={"graphs": model.card.graphs[1:]}).write(model.folder)
+    exact = seston.load(model.folder).features(images)
+    assert 0 < np.linalg.norm(together - exact) < 0.1 * np.linalg.norm(exact)

@@ -13,7 +13,8 @@ from seston.datasets.splits import TEST_SHARE, VAL_SHARE
 from seston.networks.base import Network
 from seston.training.recipe import Recipe
 
-_TIMED_IMAGES = 8
+_TIMED_BATCHES = (8, 48)
+_LONG_ENOUGH_SECONDS = 0.05
 
 # A larger input is worth its cost only while training can still go this far.
 _WANTED_EPOCHS = 3
@@ -62,29 +63,32 @@ def choose_settings(
 
 @torch.no_grad()
 def seconds_to_encode(network: Network, side: int) -> float:
-    return _seconds_per_image(lambda: network.eval().encode(_noise(side)))
+    return _seconds_per_image(network.eval().encode, side)
 
 
 @torch.no_grad()
 def seconds_to_score(network: Network, side: int) -> float:
-    return _seconds_per_image(lambda: network.eval()(_noise(side), torch.ones(_TIMED_IMAGES, 2)))
+    return _seconds_per_image(
+        lambda images: network.eval()(images, torch.ones(len(images), 2)), side
+    )
 
 
 def _seconds_to_learn(network: Network, side: int) -> float:
-    def step() -> None:
-        scores = network.train()(_noise(side), torch.ones(_TIMED_IMAGES, 2)).scores
+    def step(images: torch.Tensor) -> None:
+        scores = network.train()(images, torch.ones(len(images), 2)).scores
         if scores.requires_grad:
             scores.sum().backward()
 
-    return _seconds_per_image(step)
+    return _seconds_per_image(step, side)
 
 
-def _noise(side: int) -> torch.Tensor:
-    return torch.rand(_TIMED_IMAGES, side, side, 3).permute(0, 3, 1, 2)
-
-
-def _seconds_per_image(work: Callable[[], object]) -> float:
-    work()  # The first call pays for setting up.
-    started = time.perf_counter()
-    work()
-    return (time.perf_counter() - started) / _TIMED_IMAGES
+def _seconds_per_image(work: Callable[[torch.Tensor], object], side: int) -> float:
+    """On a batch large enough that the cost of a call does not count."""
+    for count in _TIMED_BATCHES:
+        images = torch.rand(count, side, side, 3).permute(0, 3, 1, 2)
+        work(images)  # The first call pays for setting up.
+        started = time.perf_counter()
+        work(images)
+        if (seconds := time.perf_counter() - started) > _LONG_ENOUGH_SECONDS:
+            break
+    return seconds / count
