@@ -47,3 +47,9 @@ def test_root_finds_a_moved_archive(run, cruise, tmp_path):
         seston.export(run, "folders", tmp_path / "sorted")
     assert seston.export(run, "folders", tmp_path / "sorted", root=moved).objects == 48
     assert seston.count(run)["count"].sum() == 48
+
+
+def test_an_export_inside_the_input_is_not_counted_again(run, cruise, model):
+    seston.export(run, "folders", cruise / "sorted")
+    assert seston.classify(cruise, model, run).objects == 48
+    assert seston.inspect(cruise / "sorted")["objects"].sum() == 48

@@ -21,6 +21,36 @@ CREATE TABLE taxa (
     becomes TEXT NOT NULL
 );
 
+-- What the user's sample sheet says of each sample. The last row wins.
+CREATE TABLE sheet (
+    id INTEGER PRIMARY KEY,
+    sample TEXT NOT NULL,
+    field TEXT NOT NULL,
+    value TEXT,
+    origin TEXT NOT NULL
+);
+
+-- An audit's draw is valid only with its population, and each drawn object's probability.
+CREATE TABLE audits (
+    id INTEGER PRIMARY KEY,
+    drawn_at TEXT NOT NULL,
+    model TEXT NOT NULL,
+    design TEXT NOT NULL     -- JSON
+);
+CREATE TABLE audited_samples (
+    audit INTEGER NOT NULL REFERENCES audits,
+    sample TEXT NOT NULL,
+    objects INTEGER NOT NULL,
+    content_digest TEXT NOT NULL
+);
+CREATE TABLE draws (
+    audit INTEGER NOT NULL REFERENCES audits,
+    sample TEXT NOT NULL,
+    object TEXT NOT NULL,
+    picture_hash TEXT NOT NULL,
+    probability REAL NOT NULL
+);
+
 CREATE TRIGGER decisions_never_change BEFORE UPDATE ON decisions
 BEGIN SELECT RAISE(ABORT, 'decisions are only appended'); END;
 CREATE TRIGGER decisions_never_go BEFORE DELETE ON decisions

@@ -143,8 +143,8 @@ def writing_run(folder: Path, model: dict[str, Any], overwrite: bool) -> Iterato
 
 
 def _check_target(folder: Path, overwrite: bool) -> None:
-    if folder.is_file():
-        raise SestonError(f"{folder} is a file. Give a folder, or a name in .csv or .parquet.")
+    if folder.is_file() or folder.suffix.lower() in (".tsv", ".txt", ".xlsx", ".json"):
+        raise SestonError(f"{folder} names a file. Give a folder, or a name in .csv or .parquet.")
     if is_run(folder) or not folder.exists():
         return
     if not overwrite and any(not path.name.startswith(".") for path in folder.iterdir()):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from seston.common.errors import SestonError
 from seston.common.files import PathLike
+from seston.common.outputs import MANIFEST
+from seston.common.progress import say
 from seston.sources.folders import FolderSample
 from seston.sources.sample import Folder, Sample
 from seston.sources.walk import is_clutter, walk
@@ -42,6 +44,19 @@ def _search(paths: list[Path]) -> Iterator[tuple[Path, Iterable[Folder]]]:
             chosen.setdefault(path.parent, set()).add(path.name)
     for given, path in zip(paths, absolute, strict=True):
         if path.is_dir():
-            yield given, walk(path)
+            yield given, _without_our_outputs(walk(path))
         elif path.parent in chosen:
             yield given, [Folder(path.parent, ".", list(chosen.pop(path.parent)), is_whole=False)]
+
+
+def _without_our_outputs(folders: Iterable[Folder]) -> Iterator[Folder]:
+    """Pictures that were exported into the input would otherwise be counted twice."""
+    skipped: tuple[str, ...] = ()
+    for folder in folders:
+        if folder.relative.startswith(skipped):
+            continue
+        if MANIFEST in folder.files and folder.relative != ".":
+            skipped += (f"{folder.relative}/",)
+            say(f"Skipping {folder.root / folder.relative}, which seston wrote.")
+        else:
+            yield folder
