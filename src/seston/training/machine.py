@@ -17,7 +17,7 @@ _TIMED_BATCHES = (8, 48)
 _LONG_ENOUGH_SECONDS = 0.05
 
 # A larger input is worth its cost only while training can still go this far.
-_WANTED_EPOCHS = 3
+_WANTED_EPOCHS = 1.5
 _WANTED_IMAGES = 3000
 
 SHARE_FOR_CACHING = 0.5
