@@ -46,7 +46,8 @@ class Allowance:
             test = min(test, max(_LEAST_SCORED, int(affordable - val_passes * val)))
         if settings.cache:
             encoding = seconds_to_encode(network, settings.input_size)
-            train = int(SHARE_FOR_CACHING * budget.seconds / encoding)
+            learning = 2 * max(0, each - encoding)  # Large for CoCoOp, and otherwise nothing.
+            train = int(SHARE_FOR_CACHING * budget.seconds / max(encoding, learning))
         curve = int(_SHARE_FOR_CURVES * budget.seconds / each / _TIMED_POINTS)
         curve = val if settings.keep == "best" else min(curve, _MOST_IMAGES_PER_POINT)
         millions = sum(parameter.numel() for parameter in network.parameters()) / 1e6

@@ -45,7 +45,9 @@ def choose_settings(
     network = recipe.changed(input_size=smallest).build(classes, descriptions)
     forward = seconds_to_encode(network, smallest)
     if settings.cache:
-        needed = images * forward / SHARE_FOR_CACHING
+        # There is no point in encoding more images than the rest of the network can learn from.
+        deciding = max(seconds_to_score(network, smallest) - forward, 1e-9)
+        needed = min(images, seconds / deciding) * forward / SHARE_FOR_CACHING
     else:
         held_out = images * (VAL_SHARE + TEST_SHARE)
         training = images - held_out
