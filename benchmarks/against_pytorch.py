@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 import torch
 import typer
-from safetensors.torch import load_file
 
 import seston
 from seston.common.parallel import batched
 from seston.inference.model import Model
 from seston.networks.base import Network
 from seston.sources.pictures import read_picture
-from seston.training.recipe import load_recipe
+from seston.training.restore import restore_network
 
 
 @torch.inference_mode()
@@ -37,9 +36,7 @@ def plain_guesses(network: Network, model: Model, files: list[Path]) -> list[str
 def main(data: Path, folder: Path, most: int = 1024) -> None:
     model = seston.load(folder)
     card = model.card
-    recipe = load_recipe(card.method, overrides=card.recipe | {"weights": "random"})
-    network = recipe.build(card.classes, card.training["descriptions"]).eval()
-    network.load_state_dict(load_file(folder / "weights.safetensors"))
+    network = restore_network(folder, card)
     held_out = pd.read_csv(folder / "split.csv").query("split == 'test'")
     held_out = held_out.sample(min(most, len(held_out)), random_state=0)
     files = [data / path for path in held_out["path"]]

@@ -1,7 +1,11 @@
 import io
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from PIL import Image
+
+from seston import SestonError
 
 TINY = {
     "backbone": "test_efficientnet",
@@ -43,3 +47,13 @@ def cut_off(path):
 
 def nonzero(counts):
     return {(row.sample, row.label): row[5] for row in counts.itertuples() if row[5] > 0}
+
+
+@contextmanager
+def skipping_without_weights():
+    try:
+        yield
+    except SestonError as error:
+        if "could not be downloaded" not in str(error):
+            raise
+        pytest.skip(str(error))

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from seston.common.errors import SestonError
     from seston.inference.model import load
     from seston.jobs.classify import classify
+    from seston.jobs.compare import compare
     from seston.jobs.count import count
     from seston.jobs.demo import demo
     from seston.jobs.evaluate import evaluate
+    from seston.jobs.explain import explain
     from seston.jobs.export import export
     from seston.jobs.extend import extend
     from seston.jobs.inspect import inspect
@@ -25,9 +27,11 @@ if TYPE_CHECKING:
 __all__ = [
     "SestonError",
     "classify",
+    "compare",
     "count",
     "demo",
     "evaluate",
+    "explain",
     "export",
     "extend",
     "inspect",

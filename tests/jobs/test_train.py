@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TINY, cut_off
+from helpers import TINY, cut_off, skipping_without_weights
 from PIL import Image
 from sklearn.metrics import accuracy_score, f1_score
 
@@ -114,10 +114,6 @@ def test_an_existing_model_needs_overwrite(trained, labelled):
 
 @pytest.mark.download
 def test_the_default_recipe_learns_from_pretrained_weights(labelled, tmp_path):
-    try:
+    with skipping_without_weights():
         result = seston.train(labelled, tmp_path / "m", steps=40, settings={"batch_size": 32})
-    except SestonError as error:
-        if "could not be downloaded" not in str(error):
-            raise
-        pytest.skip(str(error))
     assert result.scores.accuracy > 0.85

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from helpers import TINY_METHODS
-from safetensors.torch import load_file
 
 import seston
 from seston.datasets.specimens import KINDS
@@ -12,6 +11,7 @@ from seston.networks import METHODS
 from seston.networks.base import as_images
 from seston.sources.pictures import read_picture
 from seston.training.recipe import load_recipe
+from seston.training.restore import restore_network
 
 VARIANTS = [
     *((method, {}) for method in TINY_METHODS),
@@ -50,10 +50,7 @@ def test_reloaded_weights_and_the_onnx_graph_agree(method, options, labelled, tm
     trained = seston.train(labelled, tmp_path / "m", method=method, steps=6, settings=settings)
     model = seston.load(trained.path)
     card = model.card
-    network = load_recipe(card.method, overrides=card.recipe).build(
-        card.classes, card.training["descriptions"]
-    )
-    network.load_state_dict(load_file(trained.path / "weights.safetensors"))
+    network = restore_network(trained.path, card)
     pictures = [read_picture(path) for path in sorted(labelled.glob("*/000[123].jpg"))]
     squares = np.stack([card.preprocessing.square(picture) for picture in pictures])
     sizes = card.preprocessing.sizes([picture.shape[:2] for picture in pictures], np.nan)

@@ -61,7 +61,7 @@ def test_multi_scale_convolution():
 
 
 def test_dual_attention():
-    module, maps = randomised(DualAttention(32)), torch.randn(2, 32, 5, 5)
+    module, maps = randomised(DualAttention(32, block=3)), torch.randn(2, 32, 5, 5)
     x, (first, _, second) = maps.numpy(), module.channel
     assert first.out_features == 32 // 16
 

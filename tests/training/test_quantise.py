@@ -5,7 +5,6 @@ import pytest
 from helpers import TINY_METHODS
 
 import seston
-
 from seston.inference.card import Calibration
 from seston.training import quantise
 

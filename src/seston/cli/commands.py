@@ -67,31 +67,17 @@ def train(
     method: Annotated[
         str, typer.Option(help="fast, mdfa, clip, coop, cocoop, fusion or timm:NAME.")
     ] = "fast",
-    minutes: Annotated[
-        float | None, typer.Option(help="Time for the whole command.  [default: 5]")
-    ] = None,
-    steps: Annotated[
-        int | None, typer.Option(help="Train this many steps instead, repeatably.")
-    ] = None,
+    minutes: options.Minutes = None,
+    steps: options.Steps = None,
     seed: Annotated[int, typer.Option(help="Seeds training. The split does not change.")] = 0,
-    recipe: Annotated[
-        str | None, typer.Option(help="A TOML file, 'photo' for photographs, or 'paper'.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one recipe key.")
-    ] = None,
-    weights: Annotated[
-        str | None,
-        typer.Option(metavar="FOLDER", help="Pretrained weights on disk, or 'random' for none."),
-    ] = None,
+    recipe: options.Recipe = None,
+    settings: options.Settings = None,
+    weights: options.Weights = None,
     descriptions: Annotated[Path | None, options.DESCRIPTIONS] = None,
     teacher: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Learn from this model's scores too.")
     ] = None,
-    group_by: Annotated[
-        str | None,
-        typer.Option(help="Keep groups in one split: a column, or a pattern in the file name."),
-    ] = None,
+    group_by: options.GroupBy = None,
     split: Annotated[
         str, typer.Option(help="'grouped', or 'random' to ignore samples.")
     ] = "grouped",
@@ -170,12 +156,65 @@ def evaluate(
     data: options.Data,
     model: options.ModelFolder,
     folder: Annotated[Path, output("DIR", "Where to write the scores and the report.")],
+    group_by: options.GroupBy = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model on labelled images that it has not seen."""
-    result = seston.evaluate(data, model, folder, overwrite=overwrite)
+    result = seston.evaluate(data, model, folder, group_by=group_by, overwrite=overwrite)
     print_scores(result.scores, result.notes)
     typer.echo(f"Wrote {folder / 'metrics.json'} and {folder / 'report.html'}.")
+    fail_if_any(result.unreadable)
+
+
+@app.command(epilog="Example: seston compare studies/mdfa-modules.toml --data labelled -o study")
+def compare(
+    study: Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The variants to compare.")],
+    folder: Annotated[Path, output("DIR", "Where to keep the runs and the tables.")],
+    data: Annotated[
+        Path | None, typer.Option(help="The labelled set, if the study has none.")
+    ] = None,
+    minutes: options.Minutes = None,
+    steps: options.Steps = None,
+    recipe: options.Recipe = None,
+    settings: options.Settings = None,
+    weights: options.Weights = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Compare variants over seeds or folds, in one table.
+
+    The options for training apply to each run, in place of the study's own.
+    """
+    from seston.reports.comparison import overall_table
+
+    result = seston.compare(
+        study,
+        folder,
+        data=data,
+        minutes=minutes,
+        steps=steps,
+        recipe=recipe,
+        weights=weights,
+        settings=options.parse_settings(settings or []),
+        overwrite=overwrite,
+    )
+    print_table(overall_table(result.comparison))
+    typer.echo(f"Wrote {folder / 'report.html'}, and its tables as CSV, Markdown and LaTeX.")
+    fail_if_any(result.unreadable)
+
+
+@app.command(epilog="Example: seston explain odd.png -m vit -m mdfa -o why")
+def explain(
+    images: options.Inputs,
+    models: Annotated[
+        list[Path],
+        typer.Option("--model", "-m", metavar="MODEL", help="Repeat it to compare models."),
+    ],
+    folder: Annotated[Path, output("DIR", "Where to write the overlays and their page.")],
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Show what models looked at."""
+    result = seston.explain(images, models, folder, overwrite=overwrite)
+    typer.echo(f"Wrote {len(result.table):,} overlays. Open {folder / 'report.html'} to see them.")
     fail_if_any(result.unreadable)
 
 

@@ -29,6 +29,19 @@ Root = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="Where the run's input folder is, if it has moved."),
 ]
+Minutes = Annotated[float | None, typer.Option(help="Time for a whole training run, 5 by default.")]
+Steps = Annotated[int | None, typer.Option(help="Train this many steps instead, repeatably.")]
+Recipe = Annotated[str | None, typer.Option(help="A TOML file, or default, photo or paper.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one recipe key.")
+]
+Weights = Annotated[
+    str | None,
+    typer.Option(metavar="FOLDER", help="Pretrained weights on disk, or 'random' for none."),
+]
+GroupBy = Annotated[
+    str | None, typer.Option(help="What makes a group: a column, or a pattern in the file name.")
+]
 
 
 def output(metavar: str, help: str) -> Any:

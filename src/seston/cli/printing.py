@@ -18,8 +18,10 @@ def print_scores(scores: "Scores | None", notes: list[str]) -> None:
     for note in notes:
         typer.echo(note)
     if scores:
+        interval = scores.intervals.get("accuracy")
+        spread = f" ({interval[0]:.1%} to {interval[1]:.1%})" if interval else ""
         typer.echo(
-            f"Accuracy {scores.accuracy:.1%} and macro F1 {scores.macro_f1:.3f}, "
+            f"Accuracy {scores.accuracy:.1%}{spread} and macro F1 {scores.macro_f1:.3f}, "
             f"on {scores.images:,} images."
         )
 

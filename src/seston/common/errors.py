@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
-_EXTRA_MODULES = {"train": ("torch", "timm", "open_clip", "accelerate", "onnx", "safetensors")}
+_EXTRA_MODULES = {
+    "train": ("torch", "timm", "open_clip", "accelerate", "captum", "onnx", "safetensors")
+}
 
 
 class SestonError(Exception):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +13,9 @@ import pyarrow.parquet as pq
 
 from seston.common.files import replacing
 from seston.common.outputs import already_exists, not_ours
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA_START = r"'*[=+\-@\t\r]"
@@ -52,6 +56,17 @@ def write_table(path: Path, pieces: Iterable[pa.Table]) -> None:
                 pa.csv.write_csv(_guarded(piece), file, pa.csv.WriteOptions(include_header=False))
 
 
+def write_frame(path: Path, frame: "pd.DataFrame") -> None:
+    write_table(path, [pa.Table.from_pandas(frame, preserve_index=False)])
+
+
+def read_own_table(path: Path) -> "pd.DataFrame":
+    """A CSV file that `write_table` wrote, as text."""
+    import pandas as pd
+
+    return pd.read_csv(path, dtype=str, na_filter=False).map(unguard)
+
+
 def unguard(cell: str) -> str:
     """Undo the apostrophe that `write_table` puts before a would-be formula."""
     return _GUARD.sub("", cell)
@@ -70,8 +85,8 @@ def _header_cell(name: str) -> str:
 
 def _guarded(table: pa.Table) -> pa.Table:
     columns = [
-        pc.replace_substring_regex(column, f"^({_FORMULA_START})", r"'\1")
-        if column.type in (pa.string(), pa.large_string())
+        pc.replace_substring_regex(column.cast(pa.string()), f"^({_FORMULA_START})", r"'\1")
+        if column.type in (pa.string(), pa.large_string()) or pa.types.is_dictionary(column.type)
         else column
         for column in table.columns
     ]

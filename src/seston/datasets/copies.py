@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Pixels, picture_hash
 
 THUMBNAIL_SIDE = 32
 
@@ -35,6 +35,13 @@ def orientations(images: NDArray[Any], axes: tuple[int, int] = (0, 1)) -> Iterat
     for side_up in (images, images.swapaxes(*axes)):
         for turns in range(4):
             yield np.rot90(side_up, turns, axes)
+
+
+def turned_hashes(pixels: Pixels) -> Iterator[int]:
+    """The picture's hash, then those of its seven flips and quarter turns."""
+    for side_up in (pixels, cv2.transpose(pixels)):
+        yield picture_hash(side_up)
+        yield from (picture_hash(cv2.flip(side_up, axes)) for axes in (0, 1, -1))
 
 
 def copy_sets(hashes: NDArray[np.uint64], shapes: NDArray[np.int32], thumbnails: Pixels) -> Indices:

@@ -10,12 +10,13 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import xxhash
 
 from seston.common.errors import SestonError, some
 from seston.common.files import PathLike
 from seston.common.names import original_text
 from seston.common.sheets import clean_text, frame_as_sheet, read_sheet
-from seston.sources.folders import FolderSample, as_text, image_files
+from seston.sources.folders import FolderSample, as_text, image_files, stamp_files
 from seston.sources.pictures import SUFFIXES, Pixels, read_picture
 from seston.sources.walk import is_clutter, walk
 
@@ -26,17 +27,12 @@ SPLIT_NAMES = {
     **dict.fromkeys(["val", "valid", "validation"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+PATH_HEADINGS = [
+    *("path", "file_path", "filepath", "image_path"),
+    *("file", "file_name", "filename", "image"),
+]
 _HEADINGS = {
-    "path": [
-        "path",
-        "file_path",
-        "filepath",
-        "image_path",
-        "file",
-        "file_name",
-        "filename",
-        "image",
-    ],
+    "path": PATH_HEADINGS,
     "label": ["label", "class", "taxon", "category", "species"],
 }
 
@@ -47,16 +43,21 @@ class LabelledSet:
     table: pd.DataFrame
     """Text columns `path`, `label`, `sample` and `split`, then any others that the user gave."""
     readers: list[Callable[[], Pixels]]
+    files: list[str]
     microns_per_pixel: list[float]
     notes: list[str]
 
     def __len__(self) -> int:
         return len(self.table)
 
+    def stamp(self) -> str:
+        """A cheap fingerprint that changes when a label, a column or a file does."""
+        return xxhash.xxh3_64_hexdigest(self.table.to_csv().encode()) + stamp_files(self.files)
+
 
 def read_labelled(data: Data) -> LabelledSet:
     if isinstance(data, pd.DataFrame):
-        return _from_sheet("The table", frame_as_sheet(data, _HEADINGS), Path())
+        return _from_sheet("the table", frame_as_sheet(data, _HEADINGS), Path())
     path = Path(data)
     if not path.exists():
         raise SestonError(f"{path} does not exist.")
@@ -70,7 +71,7 @@ def read_labelled(data: Data) -> LabelledSet:
 def _from_folders(root: Path) -> LabelledSet:
     subfolders = [p for p in root.iterdir() if p.is_dir() and not is_clutter(p.name)]
     has_splits = any(SPLIT_NAMES.get(p.name.lower()) == "train" for p in subfolders)
-    rows, readers, loose = [], [], []
+    rows, readers, files, loose = [], [], [], []
     for folder in walk(root):
         parts = list(Path(as_text(folder.relative)).parts)
         split = SPLIT_NAMES.get(parts.pop(0).lower()) if has_splits and parts else ""
@@ -81,6 +82,7 @@ def _from_folders(root: Path) -> LabelledSet:
         for item in (item for sample in FolderSample.find(folder) for item in sample.objects()):
             rows.append((f"{as_text(folder.relative)}/{item.name}", label, "", split))
             readers.append(item.read)
+            files.append(str(item.file))
     if not rows:
         raise SestonError(
             f"{root} has no class folders with images. Put each class's images in a folder of "
@@ -89,7 +91,7 @@ def _from_folders(root: Path) -> LabelledSet:
     notes = [f"Left out, since they are in no class folder: {some(loose)}."] if loose else []
     table = pd.DataFrame(rows, columns=["path", "label", "sample", "split"], dtype=object)
     notes += _merge_spellings(table)
-    return LabelledSet(str(root), table, readers, [np.nan] * len(table), notes)
+    return LabelledSet(str(root), table, readers, files, [np.nan] * len(table), notes)
 
 
 def _from_sheet(name: str, sheet: pd.DataFrame, folder: Path) -> LabelledSet:
@@ -114,7 +116,7 @@ def _from_sheet(name: str, sheet: pd.DataFrame, folder: Path) -> LabelledSet:
         )
     readers: list[Callable[[], Pixels]] = [partial(read_picture, file) for file in files]
     return LabelledSet(
-        name, table.reset_index(drop=True), readers, _pixel_sizes(name, table), notes
+        name, table.reset_index(drop=True), readers, files, _pixel_sizes(name, table), notes
     )
 
 

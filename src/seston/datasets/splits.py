@@ -14,6 +14,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from seston.common.errors import SestonError, some
+from seston.common.progress import quietly
 from seston.common.sheets import column_key
 from seston.datasets.copies import Indices, linked_sets
 
@@ -88,6 +89,37 @@ def make_split(
     return Split(parts, copies, "random", how + fallback + moved)
 
 
+def make_fold(
+    table: pd.DataFrame,
+    hashes: NDArray[np.uint64],
+    copies: Indices,
+    groups: list[str],
+    fold: tuple[int, int],
+) -> Split:
+    """Fold k of n, counted from 1, is the test. Any given splits are ignored."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    (number, folds), units = fold, _units(copies, groups)
+    if not 1 <= number <= folds or not 2 <= folds <= units.max() + 1:
+        raise SestonError(f"There is no fold {number} of {folds} among {units.max() + 1} groups.")
+    with quietly():
+        try:
+            dealt = StratifiedGroupKFold(folds, shuffle=True, random_state=0).split(
+                units, pd.factorize(table["label"])[0], units
+            )
+            is_test = np.isin(np.arange(len(units)), list(dealt)[number - 1][1])
+        except ValueError as error:
+            raise SestonError(
+                f"No class has the {folds} images that {folds} folds need."
+            ) from error
+    tickets = _unit_tickets(table, _tickets(hashes, groups), units)
+    parts, moved = _around_test(table, is_test, tickets, units, stratify=not any(groups))
+    whole = "each group" if any(groups) else "each image's copies"
+    return Split(
+        parts, units, "fold", f"Fold {number} of {folds}, with {whole} in one split.{moved}"
+    )
+
+
 def without_known(
     split: Split, hashes: NDArray[np.uint64], copies: Indices, seen: Mapping[int, str]
 ) -> Split:
@@ -148,6 +180,17 @@ def _draw(
     is_test = (tickets < TEST_SHARE) | np.isin(units, units[held])
     if not is_test.any():
         is_test = tickets == tickets.min()
+    return _around_test(table, is_test, tickets, units, stratify)
+
+
+def _around_test(
+    table: pd.DataFrame,
+    is_test: NDArray[np.bool_],
+    tickets: NDArray[np.float64],
+    units: Indices,
+    stratify: bool,
+) -> tuple[Parts, str]:
+    """Divide the rest, and say which classes had to leave the test to be trained on."""
     parts = np.where(is_test, "test", "train").astype(object)
     rescued = []
     for label in sorted(set(table["label"]) - set(table["label"][~is_test])):

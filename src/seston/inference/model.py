@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from seston.common.errors import SestonError
 from seston.common.files import PathLike
 from seston.common.parallel import Item, batched, ordered_map
 from seston.inference.card import ModelCard, checksum
-from seston.inference.engine import Engine, Floats
+from seston.inference.engine import Engine, Floats, Outputs
 from seston.sources import pictures
 from seston.sources.pictures import Pixels, UnreadablePicture
 
@@ -32,8 +32,8 @@ PICTURES_PER_TASK = 32
 class Scored:
     """The outcome for one batch. The arrays have a row for each readable picture."""
 
-    values: Floats
-    """Probabilities, or features where those were asked for."""
+    probabilities: Floats
+    features: Floats
     extras: Floats
     shapes: NDArray[np.int32]
     hashes: NDArray[np.uint64]
@@ -72,12 +72,12 @@ class Model:
         import pandas as pd
 
         names, scored = self._score_all(images, microns_per_pixel, features=False)
-        guesses = [self.classes[index] for index in scored.values.argmax(axis=1)]
+        guesses = [self.classes[index] for index in scored.probabilities.argmax(axis=1)]
         return pd.DataFrame(
             {
                 "object": names,
                 "label": guesses,
-                "score": scored.values.max(axis=1),
+                "score": scored.probabilities.max(axis=1),
                 "best_guess": guesses,
                 "reason": "",
                 "width_px": scored.shapes[:, 1],
@@ -95,17 +95,16 @@ class Model:
         import pandas as pd
 
         names, scored = self._score_all(images, microns_per_pixel, features=False)
-        return pd.DataFrame(scored.values, index=names, columns=self.classes)
+        return pd.DataFrame(scored.probabilities, index=names, columns=self.classes)
 
     def features(self, images: Pictures, microns_per_pixel: float | None = None) -> Floats:
         """A row per image of the values that the last layer sees."""
-        return self._score_all(images, microns_per_pixel, features=True)[1].values
+        return self._score_all(images, microns_per_pixel, features=True)[1].features
 
     def score(
         self,
         readers: Sequence[Callable[[], Pixels]],
         microns_per_pixel: float | None = None,
-        features: bool = False,
     ) -> Scored:
         """Read, prepare and run one batch on the calling thread."""
         preprocessing = self.card.preprocessing
@@ -119,16 +118,15 @@ class Model:
             squares.append(preprocessing.square(pixels))
             shapes.append(pixels.shape[:2])
             hashes.append(pictures.picture_hash(pixels))
-        values = np.empty((0, len(self.classes)), np.float32)
-        extras = np.empty((0, len(self.card.extra_columns)), np.float32)
+        widths = len(self.classes), 0, len(self.card.extra_columns)
+        outputs = Outputs(*(np.empty((0, width), np.float32) for width in widths))
         if squares:
             sizes = preprocessing.sizes(shapes, microns_per_pixel or np.nan)
-            scores, values, extras = self._engine.run(np.stack(squares), sizes)
-            if not features:
-                values = self.card.calibration.probabilities(scores)
+            outputs = self._engine.run(np.stack(squares), sizes)
         return Scored(
-            values,
-            extras,
+            self.card.calibration.probabilities(outputs.scores),
+            outputs.features,
+            outputs.extras,
             np.array(shapes, np.int32).reshape(-1, 2),
             np.array(hashes, np.uint64),
             unreadable,
@@ -143,15 +141,18 @@ class Model:
             for position, image in enumerate(listed)
         ]
         batches = list(batched((partial(_pixels, i) for i in listed), PICTURES_PER_TASK)) or [[]]
-        work = partial(self.score, microns_per_pixel=microns_per_pixel, features=features)
+        work = partial(self.score, microns_per_pixel=microns_per_pixel)
         results: list[Scored] = []
         for result in ordered_map(work, batches) if len(batches) > 1 else map(work, batches):
             for position, reason in result.unreadable.items():
                 name = names[len(results) * PICTURES_PER_TASK + position]
                 raise SestonError(f"Image {name} cannot be read: {reason}.")
-            results.append(result)
+            results.append(
+                result if features else replace(result, features=np.empty(0, np.float32))
+            )
         return names, Scored(
-            np.concatenate([result.values for result in results]),
+            np.concatenate([result.probabilities for result in results]),
+            np.concatenate([result.features for result in results]),
             np.concatenate([result.extras for result in results]),
             np.concatenate([result.shapes for result in results]),
             np.concatenate([result.hashes for result in results]),

@@ -25,17 +25,18 @@ class Preprocessing(BaseModel, frozen=True):
     def square(self, pixels: Pixels) -> Pixels:
         """Fit the whole picture into the input square. Nothing is cropped."""
         side = self.input_size
-        height, width = pixels.shape[:2]
-        if self.fit == "stretch":
-            return _resize(pixels, side, side)
-        scale = side / max(height, width)
-        height, width = max(1, round(height * scale)), max(1, round(width * scale))
+        top, left, height, width = self._place(*pixels.shape[:2])
         resized = _resize(pixels, width, height)
         if height == width:
             return resized
-        top, left = (side - height) // 2, (side - width) // 2
         margins = top, side - height - top, left, side - width - left
         return cv2.copyMakeBorder(resized, *margins, cv2.BORDER_CONSTANT, value=_border(pixels))
+
+    def unsquare(self, heat: NDArray[np.float32], shape: tuple[int, ...]) -> NDArray[np.float32]:
+        """Take a map of the input square, at any resolution, back to the picture of that shape."""
+        top, left, height, width = self._place(*shape)
+        square = cv2.resize(heat, (self.input_size, self.input_size))
+        return cv2.resize(square[top : top + height, left : left + width], shape[::-1])
 
     def sizes(self, shapes: ArrayLike, microns_per_pixel: ArrayLike) -> NDArray[np.float32]:
         """The logarithms of each picture's long and short side, in the model's unit.
@@ -47,6 +48,15 @@ class Preprocessing(BaseModel, frozen=True):
             known = np.asarray(microns_per_pixel, np.float32).reshape(-1, 1)
             sides *= np.nan_to_num(known, nan=self.microns_per_pixel or 1)
         return np.log(sides)
+
+    def _place(self, height: int, width: int) -> tuple[int, int, int, int]:
+        """The top, left, height and width of a picture within the square."""
+        side = self.input_size
+        if self.fit == "stretch":
+            return 0, 0, side, side
+        scale = side / max(height, width)
+        height, width = max(1, round(height * scale)), max(1, round(width * scale))
+        return (side - height) // 2, (side - width) // 2, height, width
 
 
 def _resize(pixels: Pixels, width: int, height: int) -> Pixels:

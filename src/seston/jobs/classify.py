@@ -142,7 +142,7 @@ def _score(model: Model, task: tuple[Sample, list[Object]]) -> Batch:
     return Batch(
         sample,
         scored.readable(objects),
-        scored.values,
+        scored.probabilities,
         scored.extras,
         scored.shapes,
         scored.hashes,

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
 from seston.common.errors import SestonError
 from seston.common.files import PathLike, write_text
 from seston.common.progress import say
-from seston.common.tables import check_table_target, is_table_path, write_table
+from seston.common.tables import check_table_target, is_table_path, write_frame
 from seston.counting.counts import COLUMNS, count_objects
 from seston.reports.counts import count_report
 from seston.runs import schema
@@ -34,9 +33,8 @@ def count(
     objects = map(overrides.apply, opened.objects([*Overrides.COLUMNS, "weight"]))
     samples = list(opened.samples.values())
     counts = count_objects(samples, map(overrides.rename, opened.classes), objects)
-    table = pa.Table.from_pandas(counts, preserve_index=False)
     if target:
-        write_table(target, [table])
+        write_frame(target, counts)
 
     problems = [
         *(f"{s.name} was not finished. Run classify again." for s in samples if s.done < s.total),
@@ -48,7 +46,7 @@ def count(
     ]
     try:
         write_text(opened.folder / schema.REPORT, count_report(opened, counts, problems))
-        write_table(opened.folder / schema.COUNTS, [table])
+        write_frame(opened.folder / schema.COUNTS, counts)
     except PermissionError:
         say(
             f"The counts or report in {opened.folder} are open or read-only, and stay as they were."

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from seston.common.errors import SestonError, require_extra, unknown_choice
 from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
 from seston.common.progress import say
+from seston.common.tables import write_frame
+from seston.datasets.copies import Indices
 from seston.datasets.descriptions import (
     Descriptions,
     describe,
@@ -17,21 +21,35 @@ from seston.datasets.descriptions import (
     shipped_descriptions,
 )
 from seston.datasets.labelled import Data, LabelledSet, read_labelled
-from seston.datasets.splits import group_names, make_split, without_known
-from seston.evaluation.metrics import Scores
+from seston.datasets.splits import (
+    Split,
+    group_names,
+    make_fold,
+    make_split,
+    random_part,
+    without_known,
+)
+from seston.evaluation.metrics import Scores, score_predictions
+from seston.evaluation.predictions import predict
 from seston.inference import card as files
 from seston.inference.model import Model, load
 from seston.inference.seen import read_seen, write_seen
+from seston.jobs.evaluate import caveats
 from seston.reports.evaluation import FILES, write_evaluation
+from seston.sources.pictures import hash_text
 from seston.training.budget import Budget
-from seston.training.examples import load_examples
-from seston.training.results import score_held_out, write_split
+from seston.training.examples import Examples, load_examples
 
 if TYPE_CHECKING:
     from seston.training.pipeline import Request
     from seston.training.recipe import Recipe
 
 _SPLITS = ("grouped", "random")
+_BASES = {
+    "test": "Scored on the test split.",
+    "val": "There is no test split. These scores are on validation images, and may flatter.",
+    "train": "There are too few images to hold any out. These scores are on training images.",
+}
 _MODEL_FILES = (
     *(files.CARD, files.FLOAT_GRAPH, files.INT8_GRAPH, files.WEIGHTS),
     *(files.SEEN, files.SPLIT, files.HISTORY, *FILES),
@@ -62,6 +80,8 @@ def train(
     teacher: PathLike | Model | None = None,
     group_by: str | None = None,
     split: str = "grouped",
+    fold: tuple[int, int] | None = None,
+    score_all: bool = False,
     overwrite: bool = False,
 ) -> Trained:
     """Train a model into the folder `output`, or finish one that was cut short.
@@ -69,6 +89,9 @@ def train(
     `minutes` (5 by default) covers the whole call. `steps` takes its place, and gives the same
     model for the same `seed`. `settings` changes single keys of the `recipe`. With no `data`,
     the method `clip` makes a zero-shot model of the classes in `descriptions`.
+
+    `fold=(2, 5)` tests on the second of five folds. `score_all` scores the whole test split even
+    if that runs over the minutes.
     """
     budget = Budget.starting_now(minutes, steps)
     require_extra("train")
@@ -93,11 +116,16 @@ def train(
         budget = Budget(seconds=None, steps=steps)
     words = _descriptions_for(labelled, given) if chosen.reads_descriptions else {}
     request = Request(chosen, budget, seed, words, load(teacher) if teacher else None)
-    return _from_images(request, labelled, groups, folder)
+    return _from_images(request, labelled, groups, folder, fold, score_all)
 
 
 def _from_images(
-    request: "Request", labelled: LabelledSet, groups: list[str], folder: OutputFolder
+    request: "Request",
+    labelled: LabelledSet,
+    groups: list[str],
+    folder: OutputFolder,
+    fold: tuple[int, int] | None,
+    score_all: bool,
 ) -> Trained:
     from seston.training.pipeline import Training
 
@@ -108,24 +136,50 @@ def _from_images(
     settings, beside = training.recipe.settings, training.checkpoint.path.parent
     beside.mkdir(parents=True, exist_ok=True)
     with load_examples(labelled, settings.input_size, settings.fit, beside) as examples:
-        groups = [groups[row] for row in examples.rows]
-        held = _tested_before(folder.path)
-        split = make_split(examples.table, examples.hashes, examples.copies, groups, held)
+        own_groups = [groups[row] for row in examples.rows]
+        pictures = examples.table, examples.hashes, examples.copies, own_groups
+        split = (
+            make_fold(*pictures, fold)
+            if fold
+            else make_split(*pictures, _tested_before(folder.path))
+        )
         split = without_known(split, examples.hashes, examples.copies, inherited)
         _check_classes(labelled.name, set(examples.table["label"][split.rows("train")]))
         training.learn(examples, split)
         with folder.staging() as staged:
-            deployed = training.write(staged)
-            scores, notes = score_held_out(
-                deployed.card, deployed.engine, examples, split, training.scored_rows
-            )
-            notes = labelled.notes + notes
-            deployed.card.write(staged)
-            write_split(staged, examples, split, groups)
+            training.write(staged).write(staged)
+            _write_split(staged, examples, split, own_groups)
             write_seen(staged, zip(examples.hashes.tolist(), split.parts, strict=True), inherited)
-            write_evaluation(staged, deployed.card, scores, training.notes + notes)
+            rows, notes = _rows_to_score(split, None if score_all else training.time_to_score)
+            model = Model(staged)
+            predictions, lost = predict(
+                model, labelled, np.take(examples.rows, rows).tolist(), groups
+            )
+            unreadable = examples.unreadable + lost
+            notes = labelled.notes + notes + caveats(predictions, unreadable)
+            scores = score_predictions(predictions)
+            write_evaluation(staged, model, predictions, scores, training.notes + notes)
     training.checkpoint.remove()
-    return Trained(folder.path, scores, notes, examples.unreadable)
+    return Trained(folder.path, scores, notes, unreadable)
+
+
+def _rows_to_score(split: Split, most: int | None) -> tuple[Indices, list[str]]:
+    part = next(part for part in _BASES if part in split.parts)
+    rows = random_part(split.rows(part), most or None)
+    sizes = ", ".join(f"{name} {len(split.rows(name)):,}" for name in reversed(_BASES))
+    notes = [f"{split.statement} Images: {sizes}.", _BASES[part]]
+    if len(rows) < len(split.rows(part)):
+        notes.append(
+            f"Time allowed for a random {len(rows):,} of them. `seston evaluate` scores all."
+        )
+    return rows, notes
+
+
+def _write_split(folder: Path, examples: Examples, split: Split, groups: list[str]) -> None:
+    table = examples.table[["path", "label"]].assign(
+        split=split.parts, group=groups, picture_hash=list(map(hash_text, examples.hashes.tolist()))
+    )
+    write_frame(folder / files.SPLIT, table)
 
 
 def _from_descriptions(

@@ -5,11 +5,12 @@ from typing import Any
 
 import timm
 from safetensors import SafetensorError
+from timm.models.crossvit import CrossVit
 from torch import Tensor, nn
 
 from seston.common.errors import SestonError, unknown_choice
 from seston.common.progress import quietly
-from seston.networks.base import Layer, Normalise
+from seston.networks.base import Layer, Normalise, Stage
 from seston.networks.small_inputs import adapt_to_small_inputs
 from seston.networks.weights import weights_file
 
@@ -29,6 +30,13 @@ class Backbone(nn.Module):
     def layers(self) -> list[Layer]:
         groups = timm.models.group_parameters(self.body, self.body.group_matcher())
         return [list(map(self.body.get_parameter, groups[depth])) for depth in sorted(groups)]
+
+    def stages(self) -> list[Stage]:
+        body = self.body
+        if isinstance(self.body, CrossVit):  # It has no list of stages. Its finer branch serves.
+            return [Stage(block.blocks[0], prefix_tokens=1) for block in body.blocks]
+        layout = getattr(body, "num_prefix_tokens", 0), getattr(body, "output_fmt", "") == "NHWC"
+        return [Stage(body.get_submodule(stage["module"]), *layout) for stage in body.feature_info]
 
 
 def nearest_side(name: str, wanted: int | None) -> int:

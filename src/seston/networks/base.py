@@ -33,6 +33,14 @@ class Output(NamedTuple):
     """A value per object for each of the network's `extra_columns`."""
 
 
+class Stage(NamedTuple):
+    """A module whose output is laid out like the image."""
+
+    module: nn.Module
+    prefix_tokens: int = 0
+    has_channels_last: bool = False
+
+
 class Network(nn.Module):
     """Maps images (B×3×S×S, from 0 to 1) and their log sizes (B×2) to scores and features.
 
@@ -57,6 +65,10 @@ class Network(nn.Module):
 
     def pretrained_stacks(self) -> list[list[Layer]]:
         """Each pretrained network's layers, from the input up. All other parameters are new."""
+        raise NotImplementedError
+
+    def spatial_stages(self) -> list[list[Stage]]:
+        """Each branch's stages, from the input up, for Grad-CAM."""
         raise NotImplementedError
 
     def forward(self, inputs: Tensor, sizes: Tensor, is_encoded: bool = False) -> Output:

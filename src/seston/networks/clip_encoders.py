@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from seston.common.errors import SestonError, unknown_choice
 from seston.common.progress import quietly
-from seston.networks.base import Layer, Network, Normalise, Options, Output, Task
+from seston.networks.base import Layer, Network, Normalise, Options, Output, Stage, Task
 from seston.networks.weights import weights_file
 
 # OpenAI trained these with QuickGELU. Under the plain names they load, and quietly do worse.
@@ -84,6 +84,12 @@ class PromptNetwork(Network):
 
     def encode(self, images: Tensor) -> Tensor:
         return functional.normalize(self.image_encoder(self.normalise(images)), dim=1)
+
+    def spatial_stages(self) -> list[list[Stage]]:
+        encoder = self.image_encoder
+        if hasattr(encoder, "transformer"):
+            return [[Stage(block, prefix_tokens=1) for block in encoder.transformer.resblocks]]
+        return [[Stage(getattr(encoder, f"layer{number}")) for number in range(1, 5)]]
 
     def pretrained_stacks(self) -> list[list[Layer]]:
         image_layers = [
@@ -169,7 +175,9 @@ def _create(options: EncoderOptions, input_size: int) -> Any:
     architecture, repository = known[options.backbone.casefold()]
     file = weights_file(options.weights, repository, "open_clip_model.safetensors")
     with quietly():
-        clip = open_clip.create_model(architecture, force_image_size=input_size)
+        clip = open_clip.create_model(
+            architecture, device=torch.get_default_device(), force_image_size=input_size
+        )
     try:
         if file:
             open_clip.load_checkpoint(clip, str(file))

@@ -10,7 +10,7 @@ from torch.nn import functional
 from seston.common.errors import SestonError
 from seston.networks.attention import SpatialAttention
 from seston.networks.backbone import Backbone, nearest_side
-from seston.networks.base import Layer, Network, Options, Output, Task, zeroed
+from seston.networks.base import Layer, Network, Options, Output, Stage, Task, zeroed
 
 _FUSED_WIDTH = 256
 _HIDDEN_WIDTH = 128
@@ -28,10 +28,11 @@ class FusionOptions(Options, frozen=True):
 
 
 class Branch(nn.Module):
-    def __init__(self, name: str, options: FusionOptions, input_size: int) -> None:
+    def __init__(self, number: int, name: str, options: FusionOptions, input_size: int) -> None:
         super().__init__()
         self.side = nearest_side(name, None if options.native_sizes else input_size)
-        self.attention = SpatialAttention() if options.attention else None
+        title = f"Input attention {number}, {name.partition('.')[0]}"
+        self.attention = SpatialAttention(title) if options.attention else None
         self.backbone = Backbone(name, options.weights, self.side)
         width = self.backbone.width
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, _FUSED_WIDTH))
@@ -54,7 +55,8 @@ class Fusion(Network):
         if max(options.frozen_branches, default=0) > count:
             raise SestonError(f"frozen_branches goes past the last of the {count} branches.")
         self.branches = nn.ModuleList(
-            Branch(name, options, task.input_size) for name in options.backbones
+            Branch(number, name, options, task.input_size)
+            for number, name in enumerate(options.backbones, start=1)
         )
         for number in options.frozen_branches:
             self.hold_still(self._branches[number - 1].backbone)
@@ -86,6 +88,9 @@ class Fusion(Network):
         gates = self.gate(joined).softmax(dim=1)
         fused = (gates[:, :, None] * torch.stack(projected, dim=1)).sum(dim=1)
         return Output(self.head(fused), fused, gates)
+
+    def spatial_stages(self) -> list[list[Stage]]:
+        return [branch.backbone.stages() for branch in self._branches]
 
     def pretrained_stacks(self) -> list[list[Layer]]:
         return [branch.backbone.layers() for branch in self._branches]

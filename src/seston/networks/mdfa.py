@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from seston.common.errors import SestonError
 from seston.networks.attention import SpatialAttention
 from seston.networks.backbone import Backbone
-from seston.networks.base import Layer, Network, Options, Output, Task, zeroed
+from seston.networks.base import Layer, Network, Options, Output, Stage, Task, zeroed
 
 _RATES = {"pixel": [6, 12, 18], "token": [1, 2, 3]}
 _CHANNEL_REDUCTION = 16
@@ -45,13 +45,13 @@ class MultiScale(nn.Module):
 class DualAttention(nn.Module):
     """Gates channels, then positions. Each gate is 2σ, so that it starts at exactly 1."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, block: int) -> None:
         super().__init__()
         narrow = max(1, channels // _CHANNEL_REDUCTION)
         self.channel = nn.Sequential(
             nn.Linear(channels, narrow), nn.ReLU(), zeroed(nn.Linear(narrow, channels))
         )
-        self.spatial = SpatialAttention()
+        self.spatial = SpatialAttention(f"Attention after block {block}")
 
     def forward(self, maps: Tensor) -> Tensor:
         summaries = torch.stack([maps.mean(dim=(2, 3)), maps.amax(dim=(2, 3))], dim=1)
@@ -88,7 +88,7 @@ class Mdfa(Network):
                     "so just their centre taps train."
                 )
         blocks = _attended_blocks(options, len(vit.blocks))
-        self.attention = nn.ModuleDict({str(n): DualAttention(vit.embed_dim) for n in blocks})
+        self.attention = nn.ModuleDict({str(n): DualAttention(vit.embed_dim, n) for n in blocks})
         self.head = zeroed(nn.Linear(vit.embed_dim, len(task.classes)))
 
     def tokens(self, images: Tensor) -> Tensor:
@@ -113,6 +113,9 @@ class Mdfa(Network):
 
     def decide(self, encoded: Tensor, sizes: Tensor) -> Output:
         return Output(self.head(encoded), encoded)
+
+    def spatial_stages(self) -> list[list[Stage]]:
+        return [self.backbone.stages()]
 
     def pretrained_stacks(self) -> list[list[Layer]]:
         return [self.backbone.layers()]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from seston.networks.backbone import Backbone
-from seston.networks.base import Layer, Network, Options, Output, Task, zeroed
+from seston.networks.base import Layer, Network, Options, Output, Stage, Task, zeroed
 
 _SIZE_FEATURES = 64
 
@@ -52,6 +52,9 @@ class PlainNetwork(Network):
         if self.size is not None:
             encoded = torch.cat([encoded, self.size(sizes)], dim=1)
         return Output(self.head(encoded), encoded)
+
+    def spatial_stages(self) -> list[list[Stage]]:
+        return [self.backbone.stages()]
 
     def pretrained_stacks(self) -> list[list[Layer]]:
         return [self.backbone.layers()]

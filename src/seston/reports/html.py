@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -23,6 +24,7 @@ def render(template: str, **values: Any) -> str:
     )
     pages.filters["number"] = "{:,.0f}".format
     pages.filters["percent"] = "{:.1%}".format
+    pages.filters["score"] = lambda v: "" if v is None or math.isnan(v) else f"{v:.3f}"
     return pages.get_template(template).render(version=__version__, **values)
 
 
@@ -30,8 +32,8 @@ def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def thumbnail_url(pixels: Pixels) -> str:
+def thumbnail_url(pixels: Pixels, side: int = THUMBNAIL_SIDE) -> str:
     image = Image.fromarray(pixels)
-    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    image.thumbnail((side, side))
     image.save(encoded := io.BytesIO(), "JPEG", quality=80)
     return data_url(encoded.getvalue(), "image/jpeg")

@@ -35,6 +35,17 @@ def image_files(names: Iterable[str]) -> list[str]:
     return sorted(images, key=natural_order)
 
 
+def stamp_files(files: Iterable[str], prefix: str = "") -> str:
+    """A fingerprint of the files' names, sizes and times of change."""
+    digest = xxhash.xxh3_64()
+    for file in files:
+        digest.update(os.fsencode(os.path.basename(file)))  # noqa: PTH119 (a Path per file is slow)
+        with suppress(OSError):  # Reading the file will report it.
+            status = os.stat(prefix + file)  # noqa: PTH116
+            digest.update(b"/%d/%d/" % (status.st_size, status.st_mtime_ns))
+    return digest.hexdigest()
+
+
 @dataclass
 class FolderSample(Sample):
     format = "folder"
@@ -61,14 +72,7 @@ class FolderSample(Sample):
             yield Object(as_text(file), partial(read_picture, path), file=path)
 
     def stamp(self) -> str:
-        prefix = f"{self.origin}{os.sep}"
-        digest = xxhash.xxh3_64()
-        for file in self.files:
-            digest.update(os.fsencode(file))
-            with suppress(OSError):  # Reading the file will report it.
-                status = os.stat(prefix + file)  # noqa: PTH116 (a Path per picture is slow)
-                digest.update(b"/%d/%d/" % (status.st_size, status.st_mtime_ns))
-        return digest.hexdigest()
+        return stamp_files(self.files, f"{self.origin}{os.sep}")
 
     def include(self, names: Iterable[str]) -> None:
         if not self.is_whole:

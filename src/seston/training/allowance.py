@@ -51,7 +51,7 @@ class Allowance:
         curve = int(_SHARE_FOR_CURVES * budget.seconds / each / _TIMED_POINTS)
         curve = val if settings.keep == "best" else min(curve, _MOST_IMAGES_PER_POINT)
         millions = sum(parameter.numel() for parameter in network.parameters()) / 1e6
-        exporting = 5 + 0.25 * millions + 100 * each
+        exporting = 10 + 0.25 * millions + 100 * each
         return cls(train, val, test, curve, exporting + 0.7 * each * (val_passes * val + test))
 
 

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
 
 from seston import __version__
 from seston.common.progress import say
@@ -59,7 +62,7 @@ def deploy(
         calibration=Calibration(temperature=1, offsets=[0] * len(training_counts)),
         graphs=[Graph.of(folder / FLOAT_GRAPH, _BATCH_SIZE)],
         recipe=recipe.as_dict(),
-        training=story,
+        training=story | _cost(network, preprocessing.input_size),
     )
     return Deployed(card, Engine(folder / FLOAT_GRAPH, _BATCH_SIZE))
 
@@ -83,3 +86,12 @@ def calibrate_and_quantise(
             graphs = [Graph.of(folder / INT8_GRAPH, engine.batch_size), *card.graphs]
             card = card.model_copy(update={"graphs": graphs})
     return Deployed(card, engine)
+
+
+def _cost(network: Network, side: int) -> dict[str, float]:
+    """All parameters, and the work for one image, counting a multiply and an add as two."""
+    # The fused attention kernel is invisible to the counter.
+    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        network(torch.zeros(1, 3, side, side), torch.ones(1, 2))
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    return {"parameters": parameters, "gflops": counter.get_total_flops() / 1e9}

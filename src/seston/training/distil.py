@@ -40,7 +40,7 @@ def ask_teacher(
     order = np.random.default_rng(0).permutation(rows).tolist()
     with progress("Asking the teacher", len(rows)) as advance:
         for batch, scored in score_labelled(teacher, labelled, order):
-            answers[scored.readable(batch)] = scored.values[:, columns]
+            answers[scored.readable(batch)] = scored.probabilities[:, columns]
             advance(len(batch))
             if time.monotonic() > deadline:
                 break

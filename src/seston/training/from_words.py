@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-
-from seston.common.errors import SestonError
 from seston.common.progress import say
-from seston.inference.card import WEIGHTS, Calibration, ModelCard
+from seston.inference.card import Calibration, ModelCard
 from seston.inference.preprocess import Preprocessing
 from seston.training.deploy import deploy
-from seston.training.recipe import Recipe, load_recipe
+from seston.training.recipe import Recipe
+from seston.training.restore import restore_network, stored_recipe
 
 
 def zero_shot(recipe: Recipe, descriptions: Mapping[str, str], folder: Path) -> ModelCard:
@@ -33,17 +30,12 @@ def with_more_classes(model: Path, descriptions: Mapping[str, str], folder: Path
         descriptions, 0
     )
     described = old.training["descriptions"] | {k: text for k, text in descriptions.items() if text}
-    recipe = load_recipe(old.method, overrides=old.recipe | {"weights": "random"})
-    network = recipe.build(list(counts), described)
-    try:
-        network.load_state_dict(load_file(model / WEIGHTS))
-    except (FileNotFoundError, SafetensorError, RuntimeError) as error:
-        raise SestonError(
-            f"{model / WEIGHTS} is missing or damaged. Copy the model again."
-        ) from error
     story = old.training | {"descriptions": described}
-    card = deploy(network, recipe, old.preprocessing, counts, story, folder).card
+    network = restore_network(
+        model, old.model_copy(update={"classes": list(counts), "training": story})
+    )
+    card = deploy(network, stored_recipe(old), old.preprocessing, counts, story, folder).card
     offsets = old.calibration.offsets
     neutral = [sum(offsets) / len(offsets)] * len(descriptions)
     calibration = Calibration(temperature=old.calibration.temperature, offsets=offsets + neutral)
-    return card.model_copy(update={"calibration": calibration, "recipe": old.recipe})
+    return card.model_copy(update={"calibration": calibration})

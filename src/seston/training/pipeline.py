@@ -14,14 +14,14 @@ from seston.common.progress import say
 from seston.datasets.copies import Indices
 from seston.datasets.labelled import LabelledSet
 from seston.datasets.splits import Split, random_part
-from seston.inference.card import HISTORY
+from seston.inference.card import HISTORY, ModelCard
 from seston.inference.model import Model
 from seston.networks.base import Network
 from seston.training.allowance import Allowance, curve_points, part_with_every_class
 from seston.training.batches import Lesson, check_cacheable
 from seston.training.budget import Budget, Schedule
 from seston.training.checkpoint import Checkpoint
-from seston.training.deploy import Deployed, calibrate_and_quantise, deploy
+from seston.training.deploy import calibrate_and_quantise, deploy
 from seston.training.distil import ask_teacher, teacher_columns
 from seston.training.examples import Examples
 from seston.training.history import History
@@ -102,8 +102,8 @@ class Training:
         say(self._what_was_chosen(len(split.rows("train"))))
         self._fit(_validation(examples, split, labels, self._allowance.curve))
 
-    def write(self, folder: Path) -> Deployed:
-        """Write all of a model folder but its card, split and scores."""
+    def write(self, folder: Path) -> ModelCard:
+        """Write the weights, graphs and history, and return the card that describes them."""
         self._history.write(folder / HISTORY)
         counts = np.bincount(self._training.labels) * bool(self._story["steps"])
         teacher = self._request.teacher
@@ -123,15 +123,16 @@ class Training:
             check_on=self._training,
         )
         int8 = self.recipe.settings.int8
-        return calibrate_and_quantise(deployed, folder, self._training, self._validation, int8)
+        return calibrate_and_quantise(deployed, folder, self._training, self._validation, int8).card
 
     @property
     def notes(self) -> list[str]:
         return self._network.notes
 
-    def scored_rows(self, rows: Indices) -> Indices:
-        """As many of the held-out `rows` as there is time to score."""
-        return random_part(rows, self._allowance.test or self._allowance.val or len(rows))
+    @property
+    def time_to_score(self) -> int:
+        """How many held-out images the budget has room for."""
+        return self._allowance.test or self._allowance.val
 
     def _build(self, classes: list[str]) -> None:
         torch.manual_seed(self._request.seed)
