@@ -27,7 +27,7 @@ def column_key(heading: str) -> str:
 
 
 def clean_text(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace("\xa0", " ").strip())
+    return unicodedata.normalize("NFC", text.replace("\xa0", " ").replace("\0", "").strip())
 
 
 def read_sheet(path: Path, required: Spellings) -> pd.DataFrame:

@@ -87,9 +87,11 @@ class Explainer:
         image = image.clone().requires_grad_()
         total = torch.zeros(1, 1, *image.shape[2:])
         for stages in self._network.spatial_stages():
-            for stage in reversed(stages):
-                maps = as_maps(LayerActivation(forward, stage.module).attribute(image), stage)
-                if maps.shape[-1] < _LEAST_GRID and stage is not stages[0]:
+            outputs = LayerActivation(forward, [stage.module for stage in stages]).attribute(image)
+            all_maps = list(map(as_maps, outputs, stages))
+            least_grid = min(_LEAST_GRID, all_maps[0].shape[-1])
+            for stage, maps in zip(stages[::-1], all_maps[::-1], strict=True):
+                if maps.shape[-1] < least_grid:
                     continue
                 slopes = LayerGradientXActivation(forward, stage.module, multiply_by_inputs=False)
                 gradients = as_maps(slopes.attribute(image), stage)
