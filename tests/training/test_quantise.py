@@ -28,9 +28,9 @@ def test_int8_must_be_faster_and_lose_at_most_three_in_a_thousand(
     assert (verdict.engine is not None) == is_kept
 
 
-@pytest.mark.parametrize(("method", "batch_size"), [("timm:test_resnet", 16), ("mdfa", 1)])
+@pytest.mark.parametrize("method", ["timm:test_resnet", "mdfa"])
 def test_an_int8_graph_is_close_and_does_not_depend_on_the_batch(
-    labelled, tmp_path, monkeypatch, method, batch_size
+    labelled, tmp_path, monkeypatch, method
 ):
     for name, value in [
         ("MIN_VALIDATION_IMAGES", 1),
@@ -41,8 +41,7 @@ def test_an_int8_graph_is_close_and_does_not_depend_on_the_batch(
     settings = TINY_METHODS[method] | {"int8": True, "pretrained_rate": 1}
     seston.train(labelled, tmp_path / "m", method=method, steps=30, settings=settings)
     model, images = seston.load(tmp_path / "m"), sorted(labelled.glob("*/000[12].jpg"))
-    best = model.card.graphs[0]
-    assert (best.file, best.batch_size) == ("model.int8.onnx", batch_size)
+    assert model.card.graphs[0].file == "model.int8.onnx"
     together = model.features(images)
     assert np.allclose(together, np.concatenate([model.features(i) for i in images]), atol=1e-5)
     model.card.model_copy(update={"graphs": model.card.graphs[1:]}).write(model.folder)

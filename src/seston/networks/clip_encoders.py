@@ -44,11 +44,17 @@ class TextEncoder(nn.Module):
 
         Attention is causal, so the padding up to 77 tokens changes nothing and is never computed.
         """
-        length = int(embedded.shape[1])
-        mask = torch.full((length, length), -torch.inf, device=embedded.device).triu(1)
-        hidden = self.transformer(embedded + self.positions[:length], attn_mask=mask)
-        last = hidden.gather(1, ends[:, None, None].expand(-1, 1, hidden.shape[2]))[:, 0]
-        return functional.normalize(self.norm(last) @ self.projection, dim=1)
+        places = torch.arange(int(embedded.shape[1]), device=embedded.device)
+        hidden = self.read(embedded, places, places[:, None] >= places)
+        return self.project(hidden[torch.arange(len(ends)), ends])
+
+    def read(self, embedded: Tensor, places: Tensor, sees: Tensor) -> Tensor:
+        """`sees` says which tokens each token may attend to."""
+        mask = torch.where(sees, 0.0, -torch.inf)
+        return self.transformer(embedded + self.positions[places], attn_mask=mask)
+
+    def project(self, ends: Tensor) -> Tensor:
+        return functional.normalize(self.norm(ends) @ self.projection, dim=-1)
 
 
 class FirstQueryPool(AttentionPool2d):

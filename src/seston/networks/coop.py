@@ -26,9 +26,16 @@ class CoopOptions(EncoderOptions, frozen=True):
 
 
 class LearnedContext(PromptNetwork):
+    """The prompts are read as one sequence: their shared start, then every class's own ending.
+
+    Each ending sees the start and itself alone, so the result is that of separate prompts.
+    """
+
     options_type = CoopOptions
 
     tokens: Tensor
+    places: Tensor
+    sees: Tensor
     ends: Tensor
 
     def __init__(self, options: CoopOptions, task: Task) -> None:
@@ -38,8 +45,8 @@ class LearnedContext(PromptNetwork):
         self.log_scale.requires_grad_(False)
         names = [f"{spoken(label)}." for label in task.classes]
         tokens, ends = tokenise(names, task.classes, learned=options.context_length)
-        self.register_buffer("tokens", tokens, persistent=False)
-        self.register_buffer("ends", ends, persistent=False)
+        for name, buffer in _packed(tokens, ends, shared=1 + options.context_length).items():
+            self.register_buffer(name, buffer, persistent=False)
         embedding = self.text_encoder.embedding
         words = tokenise([options.context_start], ["context_start"])[0][0, 1:-1]
         noise = 0.02 * torch.randn(options.context_length, embedding.embedding_dim)
@@ -47,12 +54,25 @@ class LearnedContext(PromptNetwork):
 
     def prompt_vectors(self, contexts: Tensor) -> Tensor:
         """From N×length×width contexts to N×classes×features."""
-        count, classes, length = contexts.shape[0], len(self.tokens), len(self.context)
-        embedded = self.text_encoder.embedding(self.tokens)[None].expand(count, -1, -1, -1)
-        contexts = contexts[:, None].expand(-1, classes, -1, -1)
-        prompts = torch.cat([embedded[:, :, :1], contexts, embedded[:, :, 1 + length :]], dim=2)
-        vectors = self.text_encoder(prompts.flatten(0, 1), self.ends.repeat(count))
-        return vectors.reshape(count, classes, -1)
+        embedded = self.text_encoder.embedding(self.tokens)[None].expand(contexts.shape[0], -1, -1)
+        prompts = torch.cat([embedded[:, :1], contexts, embedded[:, 1 + len(self.context) :]], 1)
+        hidden = self.text_encoder.read(prompts, self.places, self.sees)
+        return self.text_encoder.project(hidden[:, self.ends])
+
+
+def _packed(tokens: Tensor, ends: Tensor, shared: int) -> dict[str, Tensor]:
+    cells = [(0, place) for place in range(shared)]
+    cells += [
+        (row, place) for row, end in enumerate(ends.tolist()) for place in range(shared, end + 1)
+    ]
+    rows, places = torch.tensor(cells).T
+    is_related = (rows[:, None] == rows) | (places < shared)
+    return {
+        "tokens": tokens[rows, places],
+        "places": places,
+        "sees": is_related & (places[:, None] >= places),
+        "ends": (ends + 1 - shared).cumsum(0) + shared - 1,
+    }
 
 
 class Coop(LearnedContext, FixedPromptNetwork):
