@@ -2,6 +2,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pandas as pd
 import pytest
 from helpers import nonzero
 
@@ -13,8 +14,8 @@ from seston.runs.decisions import Decision, record
 def decided(run, cruise, model):
     """The run, in which a person has called the first diatom an egg."""
     row = seston.classify(cruise, model, run).table().iloc[8]
-    decision = Decision(row["sample"], row["object"], row["picture_hash"], "egg")
-    record(run, [decision._replace(label="mistake"), decision], "Åsa", "test")
+    decision = Decision(row["sample"], row["object"], row["picture_hash"], "egg", "Åsa")
+    record(run, [decision._replace(label="mistake"), decision], "test")
     return run
 
 
@@ -42,10 +43,8 @@ def test_a_decision_never_passes_to_another_picture_of_that_name(decided, cruise
 
 
 def test_the_taxa_mapping_merges_predictions_and_decisions_alike(decided):
-    with closing(sqlite3.connect(decided / "labels.sqlite")) as store, store:
-        rows = [("egg", "round"), ("centric diatom", "round")]
-        store.executemany("INSERT INTO taxa (name, becomes) VALUES (?, ?)", rows)
-    assert nonzero(seston.count(decided))["cruise/station10", "round"] == 40
+    taxa = pd.DataFrame({"label": ["egg", "centric diatom"], "becomes": "round"})
+    assert nonzero(seston.count(decided, taxa=taxa))["cruise/station10", "round"] == 40
 
 
 def test_decisions_cannot_be_changed_or_removed(decided):

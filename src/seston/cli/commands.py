@@ -8,7 +8,7 @@ import typer
 import seston
 from seston.cli import options
 from seston.cli.options import output
-from seston.cli.printing import fail_if_any, print_scores, print_table, print_totals
+from seston.cli.printing import fail_if_any, print_samples, print_scores, print_table, print_totals
 
 app = typer.Typer(
     name="seston",
@@ -50,14 +50,19 @@ def demo(
 @app.command(epilog="Example: seston inspect cruise")
 def inspect(
     inputs: options.Inputs,
+    samples: options.Samples = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON array.")] = False,
 ) -> None:
     """List the samples that classify would find."""
-    samples = seston.inspect(inputs)
+    table = seston.inspect(inputs, samples=samples)
     if as_json:
-        typer.echo(samples.to_json(orient="records", date_format="iso", indent=2))
+        typer.echo(
+            table.to_json(orient="records", date_format="iso", double_precision=15, indent=2)
+        )
     else:
-        print_table(samples)
+        print_samples(table)
+    unlisted = table[(table["status"] == "failed") & (table["objects"] == 0)]
+    fail_if_any([f"{row.sample}: {row.note}" for row in unlisted.itertuples()])
 
 
 @app.command(epilog="Example: seston train labelled -o model --minutes 10")
@@ -77,6 +82,7 @@ def train(
     teacher: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Learn from this model's scores too.")
     ] = None,
+    samples: options.Samples = None,
     group_by: options.GroupBy = None,
     split: Annotated[
         str, typer.Option(help="'grouped', or 'random' to ignore samples.")
@@ -96,6 +102,7 @@ def train(
         weights=weights,
         descriptions=descriptions,
         teacher=teacher,
+        samples=samples,
         group_by=group_by,
         split=split,
         overwrite=overwrite,
@@ -124,11 +131,15 @@ def classify(
     inputs: options.Inputs,
     model: options.ModelFolder,
     target: Annotated[Path, output("RUN", "A run folder, or a .csv or .parquet file.")],
+    samples: options.Samples = None,
+    measure: Annotated[bool, typer.Option("--measure", help="Add sizes and biovolume.")] = False,
     root: options.Root = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Label every object in folders, images or an earlier run."""
-    result = seston.classify(inputs, model, target, overwrite=overwrite, root=root)
+    """Label every object in folders, instrument files, images or an earlier run."""
+    result = seston.classify(
+        inputs, model, target, samples=samples, measure=measure, overwrite=overwrite, root=root
+    )
     for note in result.notes:
         typer.echo(note)
     typer.echo(
@@ -144,11 +155,24 @@ def classify(
 def count(
     run: options.RunFolder,
     target: Annotated[Path | None, output("FILE", "Also write a .csv or .parquet here.")] = None,
+    samples: options.Samples = None,
+    taxa: options.Taxa = None,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="Declare that nothing was filtered out of its exports.")
+    ] = False,
+    by: Annotated[
+        str | None, typer.Option(metavar="PERIOD", help="Pool each series by day, week or month.")
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Count a run's objects by sample and label, with a report."""
-    print_totals(seston.count(run, target, overwrite=overwrite))
-    typer.echo(f"Wrote {target or run / 'counts.csv'} and {run / 'report.html'}.")
+    from seston.runs.schema import REPORT, counts_name
+
+    counts = seston.count(
+        run, target, samples=samples, taxa=taxa, whole=whole, by=by, overwrite=overwrite
+    )
+    print_totals(counts)
+    typer.echo(f"Wrote {target or run / counts_name(by and by.lower())} and {run / REPORT}.")
 
 
 @app.command(epilog="Example: seston evaluate labelled -m model -o scores")
@@ -156,11 +180,14 @@ def evaluate(
     data: options.Data,
     model: options.ModelFolder,
     folder: Annotated[Path, output("DIR", "Where to write the scores and the report.")],
+    samples: options.Samples = None,
     group_by: options.GroupBy = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model on labelled images that it has not seen."""
-    result = seston.evaluate(data, model, folder, group_by=group_by, overwrite=overwrite)
+    result = seston.evaluate(
+        data, model, folder, samples=samples, group_by=group_by, overwrite=overwrite
+    )
     print_scores(result.scores, result.notes)
     typer.echo(f"Wrote {folder / 'metrics.json'} and {folder / 'report.html'}.")
     fail_if_any(result.unreadable)
@@ -221,12 +248,35 @@ def explain(
 @app.command(epilog="Example: seston export run --to folders -o sorted")
 def export(
     run: options.RunFolder,
-    to: Annotated[str, typer.Option(metavar="FORMAT", help="csv or folders.")],
+    to: Annotated[
+        str, typer.Option(metavar="FORMAT", help="csv, folders, ecotaxa, ifcb-h5 or dwca.")
+    ],
     target: Annotated[Path, output("PATH", "The file or folder to write.")],
+    samples: options.Samples = None,
+    taxa: options.Taxa = None,
+    metadata: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For dwca: the data set's title and more.")
+    ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option("--model", "-m", metavar="MODEL", help="For ifcb-h5, if the model has moved."),
+    ] = None,
     root: options.Root = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write a run's objects as a table or as sorted images."""
-    result = seston.export(run, to, target, overwrite=overwrite, root=root)
+    """Write a run's objects as a table, sorted images, or for EcoTaxa, a Dashboard or OBIS."""
+    result = seston.export(
+        run,
+        to,
+        target,
+        samples=samples,
+        taxa=taxa,
+        metadata=metadata,
+        model=model,
+        root=root,
+        overwrite=overwrite,
+    )
+    for note in result.notes:
+        typer.echo(note)
     typer.echo(f"Wrote {result.objects:,} objects to {result.path}.")
     fail_if_any(result.problems, "could not be exported")

@@ -10,11 +10,13 @@ from seston.common.errors import SestonError
 
 Inputs = Annotated[
     list[Path],
-    typer.Argument(metavar="INPUT...", help="Folders, searched to any depth, or images."),
+    typer.Argument(
+        metavar="INPUT...", help="Folders, searched to any depth, instrument files or images."
+    ),
 ]
 DATA = typer.Argument(
     metavar="DATA",
-    help="Class folders, train/val/test folders of them, or a table of paths and labels.",
+    help="Class folders, a table of paths and labels, or instrument files with labels.",
 )
 DESCRIPTIONS = typer.Option(metavar="FILE", help="For clip: each class in words, as CSV or TOML.")
 Data = Annotated[Path, DATA]
@@ -28,6 +30,14 @@ Overwrite = Annotated[
 Root = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="Where the run's input folder is, if it has moved."),
+]
+Samples = Annotated[
+    Path | None,
+    typer.Option(metavar="SHEET", help="Times, places, volumes and pixel sizes, as CSV or Excel."),
+]
+Taxa = Annotated[
+    Path | None,
+    typer.Option(metavar="TABLE", help="Names, merges and alert levels, as CSV or Excel."),
 ]
 Minutes = Annotated[float | None, typer.Option(help="Time for a whole training run, 5 by default.")]
 Steps = Annotated[int | None, typer.Option(help="Train this many steps instead, repeatably.")]

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from seston.common.errors import some
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -12,6 +14,13 @@ if TYPE_CHECKING:
 
 def print_table(table: "pd.DataFrame") -> None:
     typer.echo(table.astype(object).where(table.notna(), "").to_string(index=False))
+
+
+def print_samples(samples: "pd.DataFrame") -> None:
+    shown = samples.drop(columns="note").assign(time=samples["time"].dt.strftime("%Y-%m-%d %H:%M"))
+    print_table(shown.round({"volume_ml": 5, "microns_per_pixel": 4}))
+    for row in samples[samples["note"] != ""].itertuples():
+        typer.echo(f"{row.sample}: {row.note}")
 
 
 def print_scores(scores: "Scores | None", notes: list[str]) -> None:
@@ -29,8 +38,12 @@ def print_scores(scores: "Scores | None", notes: list[str]) -> None:
 def print_totals(counts: "pd.DataFrame") -> None:
     totals = counts.groupby("label", as_index=False)["count"].sum().round().astype({"count": int})
     print_table(totals[totals["count"] > 0].sort_values("count", ascending=False, kind="stable"))
-    statuses = counts.drop_duplicates("sample")["status"].value_counts()
-    typer.echo("Samples: " + ", ".join(f"{n:,} {status}" for status, n in statuses.items()) + ".")
+    statuses = counts.drop_duplicates(["sample", "series"])["status"].value_counts()
+    tallied = ", ".join(f"{n:,} {status}" for status, n in statuses.items()) or "none"
+    typer.echo(f"{'Periods' if 'samples' in counts else 'Samples'}: {tallied}.")
+    if "alert" in counts:
+        for label, rows in counts[counts["alert"].fillna(False)].groupby("label"):
+            typer.echo(f"Alert: {label} reached its level in {some(rows['sample'], 3)}.")
 
 
 def fail_if_any(problems: list[str], what: str = "could not be read") -> None:
@@ -38,6 +51,5 @@ def fail_if_any(problems: list[str], what: str = "could not be read") -> None:
     if problems:
         for problem in problems:
             typer.echo(problem, err=True)
-        noun = "image" if len(problems) == 1 else "images"
-        typer.echo(f"Error: {len(problems):,} {noun} {what}. The rest is done.", err=True)
+        typer.echo(f"Error: the above {what}. The rest is done.", err=True)
         raise typer.Exit(1)

@@ -56,12 +56,16 @@ def check_version(path: Path, version: int, newest: int) -> None:
 
 def read_text(path: Path) -> str:
     """Read a text file that a user saved."""
-    from charset_normalizer import from_path
+    return decode_text(path.read_bytes(), str(path))
+
+
+def decode_text(content: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
 
     # Left free to choose among all encodings, the library garbles short tables.
-    decoded = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if decoded is None:
-        raise SestonError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
+        raise SestonError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(decoded)
 
 

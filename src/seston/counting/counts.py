@@ -1,83 +1,78 @@
 """The counts table: a row for every sample and label."""
 
-from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from seston.runs.run import StoredSample
-from seston.sources.sample import SampleFacts
+from seston.counting.tally import Tally
 
 COLUMNS = [
     *("sample", "series", "time", "label", "count", "low", "high"),
     *("predicted", "validated", "method", "status", "objects_per_l"),
 ]
 
-MAX_LOST_SHARE = 0.001
-"""A sample that lost more of its objects than this has no concentration."""
+Grid = NDArray[np.float64]
+"""Samples by labels."""
 
 
-def count_objects(
-    samples: Sequence[StoredSample], classes: Iterable[str], objects: Iterable[pa.Table]
-) -> pd.DataFrame:
-    labels, (total, validated, weighted) = _tally(samples, classes, objects)
-    has_failed = np.array([sample.status == "failed" for sample in samples], bool)
-    total[has_failed] = validated[has_failed] = np.nan
-    is_checked = validated.sum(axis=1) == [sample.total for sample in samples]
-    exact = np.where(is_checked[:, None], total, np.nan)
-    litres = np.array([_countable_litres(sample) for sample in samples])
+def counts_table(tally: Tally) -> pd.DataFrame:
+    waters, sums, labels = tally.waters, tally.sums, tally.labels
+    cells = pd.Index(waters["sample"]).get_indexer(sums["sample"]) * len(labels)
+    cells += pd.Index(labels).get_indexer(sums["label"])
+    has_failed = (waters["status"] == "failed").to_numpy()
+
+    def grid(amounts: pd.Series) -> Grid:
+        totals = np.bincount(cells, amounts.to_numpy(float), len(waters) * len(labels))
+        return np.where(has_failed[:, None], np.nan, totals.reshape(len(waters), len(labels)))
+
+    def each_label(values: Any) -> Any:
+        return pd.Series(values).repeat(len(labels)).array
+
+    total, validated = grid(sums["objects"]), grid(sums["objects"] * sums["validated"])
+    is_checked = (validated == total).all(axis=1) & (waters["status"] == "ok").to_numpy()
+    exact = np.where(is_checked[:, None], total, np.nan).ravel()
     methods = np.where(is_checked, "validated", np.where(has_failed, "", "predictions"))
-
-    def each_label(values: Iterable[object]) -> NDArray[np.object_]:
-        return np.repeat(np.array(list(values), object), len(labels))
-
-    return pd.DataFrame(
-        {
-            "sample": each_label(sample.name for sample in samples),
-            "series": each_label(series_name(sample.facts) for sample in samples),
-            "time": pd.to_datetime(each_label(sample.facts.time for sample in samples), utc=True),
-            "label": np.tile(np.array(labels, object), len(samples)),
-            "count": total.ravel(),
-            "low": exact.ravel(),
-            "high": exact.ravel(),
-            "predicted": pd.array((total - validated).ravel(), "Int64"),
-            "validated": pd.array(validated.ravel(), "Int64"),
-            "method": each_label(methods.tolist()),
-            "status": each_label(sample.status for sample in samples),
-            "objects_per_l": (weighted / litres[:, None]).ravel(),
-        }
-    )
-
-
-def series_name(facts: SampleFacts) -> str:
-    depth = None if facts.depth_m is None else f"{facts.depth_m:g} m"
-    return " / ".join(filter(None, [facts.instrument, facts.site, depth]))
+    litres = waters["volume_ml"].to_numpy()[:, None] / 1000
+    per_litre = grid(sums["weighted"]) / litres
+    columns = {name: each_label(waters[name]) for name in ("sample", "series", "time")} | {
+        "label": np.tile(np.array(labels, object), len(waters)),
+        "count": total.ravel(),
+        "low": exact,
+        "high": exact,
+        "predicted": pd.array((total - validated).ravel(), "Int64"),
+        "validated": pd.array(validated.ravel(), "Int64"),
+        "method": each_label(methods.astype(object)),
+        "status": each_label(waters["status"]),
+        "objects_per_l": per_litre.ravel(),
+    }
+    if tally.has_nets:
+        columns["objects_per_m3"] = 1000 * per_litre.ravel()
+    if tally.is_measured:
+        biovolume = grid(sums["biovolume_um3"])
+        is_known = np.isfinite(biovolume).all(axis=1, keepdims=True)
+        columns["biovolume_um3_per_l"] = np.where(is_known, biovolume / litres, np.nan).ravel()
+    if tally.taxa.rows:
+        columns |= _taxon_columns(tally, per_litre, grid(sums["cells"]) / litres)
+    last = ["volume_ml", *["samples"] * ("samples" in waters), "note"]
+    return pd.DataFrame(columns | {name: each_label(waters[name]) for name in last})
 
 
-def _countable_litres(sample: StoredSample) -> float:
-    is_sound = sample.status != "failed" and len(sample.unreadable) <= MAX_LOST_SHARE * sample.total
-    return sample.facts.volume_ml / 1000 if is_sound and sample.facts.volume_ml else np.nan
-
-
-def _tally(
-    samples: Sequence[StoredSample], classes: Iterable[str], objects: Iterable[pa.Table]
-) -> tuple[list[str], NDArray[np.float64]]:
-    """The labels, and the objects, validated objects and weights by sample and label."""
-    sums = pa.concat_tables(
-        piece.group_by(["sample", "label"], use_threads=False).aggregate(
-            [([], "count_all"), ("validated", "sum"), ("weight", "sum")]
+def _taxon_columns(tally: Tally, objects_per_l: Grid, cells_per_l: Grid) -> dict[str, Any]:
+    taxa = pd.DataFrame([vars(tally.taxa.taxon(label)) for label in tally.labels])
+    has_cells = taxa["cells_per_object"].notna().to_numpy()
+    levels = taxa["alert_per_l"].to_numpy(float)
+    columns = {}
+    if has_cells.any():
+        columns["cells_per_l"] = np.where(has_cells, cells_per_l, np.nan).ravel()
+    if np.isfinite(levels).any():
+        amounts = np.where(has_cells, cells_per_l, objects_per_l)
+        columns["alert"] = pd.arrays.BooleanArray(
+            (amounts >= levels).ravel(), mask=np.isnan(amounts + levels).ravel()
         )
-        for piece in objects
+    described = taxa[["living", "scientific_name", "aphia_id"]].astype(
+        {"scientific_name": "string", "aphia_id": "Int64"}
     )
-    labels = sorted({*classes, *pc.unique(sums["label"]).to_pylist()}, key=str.casefold)
-    cells = (
-        pc.index_in(sums["sample"], pa.array([s.name for s in samples], pa.string())).to_numpy(),
-        pc.index_in(sums["label"], pa.array(labels)).to_numpy(),
-    )
-    tallies = np.zeros((3, len(samples), len(labels)))
-    for tally, column in zip(tallies, ["count_all", "validated_sum", "weight_sum"], strict=True):
-        np.add.at(tally, cells, sums[column].to_numpy())
-    return labels, tallies
+    rows = np.tile(np.arange(len(taxa)), len(tally.waters))
+    return columns | {name: values.array.take(rows) for name, values in described.items()}

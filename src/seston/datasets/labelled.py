@@ -1,9 +1,9 @@
-"""Read a labelled set: class folders, given splits, or a table of paths and labels."""
+"""Read a labelled set: class folders, a table of paths and labels, or instruments' own labels."""
 
 import os
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
@@ -16,8 +16,14 @@ from seston.common.errors import SestonError, some
 from seston.common.files import PathLike
 from seston.common.names import original_text
 from seston.common.sheets import clean_text, frame_as_sheet, read_sheet
+from seston.runs.sheet import Sheet
+from seston.runs.typed_table import Typed
+from seston.sources import samples_in
 from seston.sources.folders import FolderSample, as_text, image_files, stamp_files
+from seston.sources.ifcb.names import bin_of_picture
 from seston.sources.pictures import SUFFIXES, Pixels, read_picture
+from seston.sources.repeats import without_repeats
+from seston.sources.sample import Folder, Located, Object, Sample
 from seston.sources.walk import is_clutter, walk
 
 Data: TypeAlias = PathLike | pd.DataFrame
@@ -31,6 +37,7 @@ PATH_HEADINGS = [
     *("path", "file_path", "filepath", "image_path"),
     *("file", "file_name", "filename", "image"),
 ]
+_COLUMNS = ["path", "label", "sample", "split"]
 _HEADINGS = {
     "path": PATH_HEADINGS,
     "label": ["label", "class", "taxon", "category", "species"],
@@ -44,6 +51,7 @@ class LabelledSet:
     """Text columns `path`, `label`, `sample` and `split`, then any others that the user gave."""
     readers: list[Callable[[], Pixels]]
     files: list[str]
+    """Those that hold the pictures."""
     microns_per_pixel: list[float]
     notes: list[str]
 
@@ -55,32 +63,99 @@ class LabelledSet:
         return xxhash.xxh3_64_hexdigest(self.table.to_csv().encode()) + stamp_files(self.files)
 
 
-def read_labelled(data: Data) -> LabelledSet:
+def read_labelled(data: Data, samples: "Typed | None" = None) -> LabelledSet:
+    """`samples` is a sample sheet, for its pixel sizes."""
+    sheet, labelled = Sheet.read(samples), _read(data)
+    if not sheet.rows:
+        return labelled
+    names = [
+        name or path.rpartition("/")[0]
+        for path, name in labelled.table[["path", "sample"]].to_numpy()
+    ]
+    waters = [Located(name, Path(), "") for name in dict.fromkeys(names)]
+    facts = sheet.matched_to([water.name for water in waters]).facts(waters)
+    sizes = zip(names, labelled.microns_per_pixel, strict=True)
+    return replace(
+        labelled, microns_per_pixel=[facts[n].microns_per_pixel or own for n, own in sizes]
+    )
+
+
+def _read(data: Data) -> LabelledSet:
     if isinstance(data, pd.DataFrame):
         return _from_sheet("the table", frame_as_sheet(data, _HEADINGS), Path())
     path = Path(data)
     if not path.exists():
         raise SestonError(f"{path} does not exist.")
-    if path.is_dir():
-        return _from_folders(path)
-    if path.suffix.lower() in SUFFIXES:
+    if path.suffix.lower() in SUFFIXES and path.is_file():
         raise SestonError(f"{path} is one image. Give a folder per class, or a table of labels.")
-    return _from_sheet(str(path), read_sheet(path, _HEADINGS), path.parent)
+    folders = list(walk(path)) if path.is_dir() else [Folder(path.parent, ".", [path.name], False)]
+    samples = [s for s in samples_in(folders) if not isinstance(s, FolderSample)]
+    if not path.is_dir():
+        if samples:
+            return _from_instruments(path, samples)
+        return _from_sheet(str(path), read_sheet(path, _HEADINGS), path.parent)
+    # Raw bins or a stray zip may lie beside class folders, which then hold the labels.
+    has_images = any(
+        not f.is_claimed and f.relative != "." and image_files(f.files) for f in folders
+    )
+    if samples and not (has_images and next(_validated(samples), None) is None):
+        return _from_instruments(path, samples, has_images)
+    return _from_folders(path, folders)
 
 
-def _from_folders(root: Path) -> LabelledSet:
+def _validated(samples: list[Sample]) -> Iterator[tuple[Sample, Object, str]]:
+    for sample in samples:
+        for item in sample.objects() if sample.is_countable else ():
+            if item.validation:
+                yield sample, item, item.validation.label
+
+
+def _from_instruments(root: Path, samples: list[Sample], has_images: bool = False) -> LabelledSet:
+    samples, notes = without_repeats(samples)
+    failures = [f"{sample.name}: {sample.failure}" for sample in samples if sample.failure]
+    found = list(_validated(samples))
+    if not found:
+        raise SestonError(
+            f"{root} has no validated labels. {failures[0]}"
+            if failures
+            else f"{root} has no validated labels. They come from an IFCB's .mat files, "
+            "EcoTaxa's validated rows or a FlowCam's .cla file."
+        )
+    notes += [f"Left out: {failure}" for failure in failures]
+    notes += ["Only the instruments' labels are used, and no folders of images."] * has_images
+    splits = {s.name: SPLIT_NAMES.get(s.source.partition("/")[0].lower(), "") for s, *_ in found}
+    has_splits = all(splits.values()) and "train" in splits.values()
+    rows = [
+        (f"{s.name}/{item.name}", label, s.name, splits[s.name] * has_splits)
+        for s, item, label in found
+    ]
+    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+    notes += _merge_spellings(table)
+    return LabelledSet(
+        str(root),
+        table,
+        [item.read for _, item, _ in found],
+        [str(sample.origin) for sample in samples],
+        [sample.facts.microns_per_pixel or np.nan for sample, *_ in found],
+        notes,
+    )
+
+
+def _from_folders(root: Path, folders: list[Folder]) -> LabelledSet:
     subfolders = [p for p in root.iterdir() if p.is_dir() and not is_clutter(p.name)]
     has_splits = any(SPLIT_NAMES.get(p.name.lower()) == "train" for p in subfolders)
     rows, readers, files, loose = [], [], [], []
-    for folder in walk(root):
+    for folder in folders:
         parts = list(Path(as_text(folder.relative)).parts)
         split = SPLIT_NAMES.get(parts.pop(0).lower()) if has_splits and parts else ""
         if not parts or split is None:
             loose += [Path(folder.relative, name) for name in image_files(folder.files)]
             continue
         label = clean_text(original_text(parts[0]))
-        for item in (item for sample in FolderSample.find(folder) for item in sample.objects()):
-            rows.append((f"{as_text(folder.relative)}/{item.name}", label, "", split))
+        for item in (item for sample in FolderSample.find([folder]) for item in sample.objects()):
+            rows.append(
+                (f"{as_text(folder.relative)}/{item.name}", label, bin_of_picture(item.name), split)
+            )
             readers.append(item.read)
             files.append(str(item.file))
     if not rows:
@@ -89,7 +164,7 @@ def _from_folders(root: Path) -> LabelledSet:
             "its own, or give a table with `path` and `label` columns."
         )
     notes = [f"Left out, since they are in no class folder: {some(loose)}."] if loose else []
-    table = pd.DataFrame(rows, columns=["path", "label", "sample", "split"], dtype=object)
+    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
     notes += _merge_spellings(table)
     return LabelledSet(str(root), table, readers, files, [np.nan] * len(table), notes)
 
@@ -105,7 +180,7 @@ def _from_sheet(name: str, sheet: pd.DataFrame, folder: Path) -> LabelledSet:
     if table.empty:
         raise SestonError(f"{name} has no labelled rows.")
     table["path"] = [path.replace("\\", "/") for path in table["path"]]
-    table["sample"] = table.get("sample", table.get("group", ""))
+    table["sample"] = table.get("sample", table.get("group", table["path"].map(bin_of_picture)))
     table["split"] = _given_splits(name, table)
     notes += _merge_spellings(table)
     files = [os.fspath(folder / path) for path in table["path"]]

@@ -1,7 +1,18 @@
-"""One writer per output format."""
+"""One writer per output format, imported when it is used."""
 
-from seston.exports.folders import write_folders
+from importlib import import_module
+
 from seston.exports.request import Writer
-from seston.exports.table import write_objects
 
-FORMATS: dict[str, Writer] = {"csv": write_objects, "folders": write_folders}
+FORMATS = {
+    "csv": "table:write_objects",
+    "folders": "folders:write_folders",
+    "ecotaxa": "ecotaxa:write_ecotaxa",
+    "ifcb-h5": "dashboard:write_class_files",
+    "dwca": "darwin_core:write_archive",
+}
+
+
+def writer(name: str) -> Writer:
+    module, _, function = FORMATS[name].partition(":")
+    return getattr(import_module(f"{__name__}.{module}"), function)

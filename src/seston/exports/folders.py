@@ -12,7 +12,6 @@ from seston.common.progress import progress
 from seston.exports.request import Exported, Request
 from seston.runs.decisions import Overrides
 from seston.runs.originals import Originals
-from seston.sources.pictures import UnreadablePicture
 
 
 def write_folders(request: Request) -> Exported:
@@ -20,23 +19,17 @@ def write_folders(request: Request) -> Exported:
     originals, overrides = Originals(run, request.root), Overrides(run.folder)
     total = sum(sample.scored for sample in run.samples.values())
     pieces = map(overrides.apply, run.objects(Overrides.COLUMNS))
-    problems = []
     output = OutputFolder(request.target, "sorted pictures", request.overwrite)
     with output.staging() as staged, progress("Exporting", total) as advance:
-        for row in (row for piece in pieces for row in piece.to_pylist()):
+        for row, item, pixels in originals.each(pieces):
             advance(1)
-            try:
-                item, pixels = originals.fetch(row["sample"], row["object"], row["picture_hash"])
-            except UnreadablePicture as error:
-                problems.append(f"{row['sample']}/{row['object']}: {error}")
-                continue
             folder = staged / safe_name(row["label"])
             folder.mkdir(exist_ok=True)
             if item.file:
                 shutil.copyfile(item.file, _free_path(folder, row["sample"], item.name))
             else:
                 Image.fromarray(pixels).save(_free_path(folder, row["sample"], f"{item.name}.png"))
-    return Exported(request.target, total - len(problems), problems)
+    return Exported(request.target, total - len(originals.problems), originals.problems)
 
 
 def _free_path(folder: Path, sample: str, name: str) -> Path:

@@ -13,6 +13,8 @@ class Request:
     target: Path
     overwrite: bool
     root: Path | None = None
+    model: Path | None = None
+    metadata: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Exported:
     objects: int
     problems: list[str] = field(default_factory=list)
     """Objects that could not be exported, each with the reason."""
+    notes: list[str] = field(default_factory=list)
 
 
 Writer = Callable[[Request], Exported]

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from seston.common.tables import check_table_target, write_table
+from seston.counting.sizes import PixelSizes
 from seston.exports.request import Exported, Request
 from seston.runs.decisions import Overrides
 from seston.runs.run import Run
-from seston.runs.schema import PUBLIC_COLUMNS
+from seston.runs.schema import MEASURES, PUBLIC_COLUMNS
 from seston.sources.pictures import hash_text
 
 
 def public_objects(run: Run) -> Iterator[pa.Table]:
     """The objects as users see them, with people's decisions in place."""
     overrides = Overrides(run.folder)
-    for piece in map(overrides.apply, run.objects(PUBLIC_COLUMNS + run.extra_columns)):
+    pixel_sizes = PixelSizes(run)
+    columns = PUBLIC_COLUMNS + run.extra_columns + MEASURES * run.is_measured
+    for piece in run.objects(columns):
+        piece = overrides.apply(pixel_sizes.with_microns(piece) if run.is_measured else piece)
         hashes = pa.array(map(hash_text, piece["picture_hash"].to_pylist()), pa.string())
         yield piece.set_column(PUBLIC_COLUMNS.index("picture_hash"), "picture_hash", hashes)
 

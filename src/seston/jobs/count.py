@@ -4,51 +4,62 @@ from pathlib import Path
 
 import pandas as pd
 
-from seston.common.errors import SestonError
+from seston.common.errors import SestonError, some
 from seston.common.files import PathLike, write_text
 from seston.common.progress import say
 from seston.common.tables import check_table_target, is_table_path, write_frame
-from seston.counting.counts import COLUMNS, count_objects
+from seston.counting.counts import COLUMNS, counts_table
+from seston.counting.pooling import check_period, period_names, pooled
+from seston.counting.tally import Tally
+from seston.jobs.describe import described_run
 from seston.reports.counts import count_report
 from seston.runs import schema
-from seston.runs.decisions import Overrides
-from seston.runs.run import Run
+from seston.runs.typed_table import Typed
 
 
 def count(
-    run: PathLike, output: PathLike | None = None, *, overwrite: bool = False
+    run: PathLike,
+    output: PathLike | None = None,
+    *,
+    samples: "Typed | None" = None,
+    taxa: "Typed | None" = None,
+    whole: bool = False,
+    by: str | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Return the counts table, and refresh `counts.csv` and `report.html` in the run.
 
-    `output` names a `.csv` or `.parquet` file for another copy of the table.
+    `output` names a `.csv` or `.parquet` file for another copy of the table. `samples` and `taxa`
+    are tables, which the run keeps. `whole` declares that nothing was filtered out of its present
+    samples. `by` pools each series by `day`, `week` or `month`.
     """
-    opened = Run(Path(run))
-    target = None if output is None else Path(output)
+    folder, target = Path(run), None if output is None else Path(output)
+    if by:
+        check_period(by := by.lower())
     if target and not is_table_path(target):
         raise SestonError(f"{target} does not end in .csv or .parquet. Name the counts' file.")
-    if target and target.resolve() != (opened.folder / schema.COUNTS).resolve():
+    if target and target.resolve() != (folder / schema.counts_name(by)).resolve():
         check_table_target(target, COLUMNS, overwrite)
 
-    overrides = Overrides(opened.folder)
-    objects = map(overrides.apply, opened.objects([*Overrides.COLUMNS, "weight"]))
-    samples = list(opened.samples.values())
-    counts = count_objects(samples, map(overrides.rename, opened.classes), objects)
+    opened = described_run(folder, samples, taxa, whole)
+    tally = Tally.of(opened)
+    tables = {None: counts_table(tally)} | ({by: _pooled_counts(tally, by)} if by else {})
+    for note, names in tally.waters.groupby("note", sort=False)["sample"]:
+        if note:
+            say(f"{some(names, 3)}. {note}")
     if target:
-        write_frame(target, counts)
-
-    problems = [
-        *(f"{s.name} was not finished. Run classify again." for s in samples if s.done < s.total),
-        *(line for sample in samples for line in sample.unreadable_lines()),
-        *(
-            f"The decision on {name} matches no picture in this run."
-            for name in overrides.unmatched
-        ),
-    ]
+        write_frame(target, tables[by])
     try:
-        write_text(opened.folder / schema.REPORT, count_report(opened, counts, problems))
-        write_frame(opened.folder / schema.COUNTS, counts)
-    except PermissionError:
-        say(
-            f"The counts or report in {opened.folder} are open or read-only, and stay as they were."
+        for period, table in tables.items():
+            write_frame(folder / schema.counts_name(period), table)
+        write_text(
+            folder / schema.REPORT, count_report(opened, tally, tables[None], tables[by], by)
         )
-    return counts
+    except PermissionError:
+        say(f"The counts or report in {folder} are open or read-only, and stay as they were.")
+    return tables[by]
+
+
+def _pooled_counts(tally: Tally, by: str) -> pd.DataFrame:
+    counts = counts_table(pooled(tally, by))
+    return counts.assign(sample=period_names(counts["time"], by))

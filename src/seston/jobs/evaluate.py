@@ -18,6 +18,7 @@ from seston.inference.card import SPLIT
 from seston.inference.model import Model, load
 from seston.inference.seen import read_seen
 from seston.reports.evaluation import FILES, write_evaluation
+from seston.runs.typed_table import Typed
 from seston.sources.pictures import hash_text
 
 
@@ -36,6 +37,7 @@ def evaluate(
     model: PathLike | Model,
     output: PathLike | None = None,
     *,
+    samples: "Typed | None" = None,
     group_by: str | None = None,
     overwrite: bool = False,
 ) -> Evaluated:
@@ -48,7 +50,7 @@ def evaluate(
     folder = None if output is None else OutputFolder(Path(output), "evaluation", overwrite)
     if folder:
         folder.check(FILES)
-    labelled = read_labelled(data)
+    labelled = read_labelled(data, samples)
     is_test = (labelled.table["split"] == "test").to_numpy()
     rows = np.flatnonzero(is_test if is_test.any() else ~is_test).tolist()
     seen, groups = read_seen(model.folder), group_names(labelled.table, group_by)

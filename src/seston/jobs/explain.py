@@ -33,8 +33,13 @@ def explain(
     folder = OutputFolder(Path(output), "explanations", overwrite)
     folder.check(FILES)
     objects = [
-        (f"{s.name}/{item.name}", item) for s in find_samples(images) for item in s.objects()
+        (f"{s.name}/{item.name}", item)
+        for s in find_samples(images)
+        if not s.failure
+        for item in s.objects()
     ]
+    if not objects:
+        raise SestonError("No image can be read. Run `seston inspect` to see why.")
     if len(objects) > MAX_IMAGES:
         raise SestonError(
             f"That is {len(objects):,} images, and explain takes {MAX_IMAGES}. Pick some."

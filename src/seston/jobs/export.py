@@ -4,9 +4,10 @@ from pathlib import Path
 
 from seston.common.errors import unknown_choice
 from seston.common.files import PathLike
-from seston.exports import FORMATS
+from seston.exports import FORMATS, writer
 from seston.exports.request import Exported, Request
-from seston.runs.run import Run
+from seston.jobs.describe import described_run
+from seston.runs.typed_table import Typed
 
 
 def export(
@@ -14,11 +15,20 @@ def export(
     to: str,
     output: PathLike,
     *,
-    overwrite: bool = False,
+    samples: "Typed | None" = None,
+    taxa: "Typed | None" = None,
+    metadata: PathLike | None = None,
+    model: PathLike | None = None,
     root: PathLike | None = None,
+    overwrite: bool = False,
 ) -> Exported:
-    """Export as `csv` or `folders`. `root` says where the run's pictures have moved to."""
+    """Export as `csv`, `folders`, `ecotaxa`, `ifcb-h5` or `dwca`.
+
+    `samples` and `taxa` are as in `count`. `metadata` is a TOML file that describes a `dwca` data
+    set. `model` and `root` say where the run's model and pictures have moved to.
+    """
     if to.lower() not in FORMATS:
         raise unknown_choice("export format", to, FORMATS)
-    request = Request(Run(Path(run)), Path(output), overwrite, Path(root) if root else None)
-    return FORMATS[to.lower()](request)
+    paths = (Path(path) if path else None for path in (root, model, metadata))
+    opened = described_run(Path(run), samples, taxa)
+    return writer(to.lower())(Request(opened, Path(output), overwrite, *paths))

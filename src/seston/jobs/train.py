@@ -36,6 +36,7 @@ from seston.inference.model import Model, load
 from seston.inference.seen import read_seen, write_seen
 from seston.jobs.evaluate import caveats
 from seston.reports.evaluation import FILES, write_evaluation
+from seston.runs.typed_table import Typed
 from seston.sources.pictures import hash_text
 from seston.training.budget import Budget
 from seston.training.examples import Examples, load_examples
@@ -78,6 +79,7 @@ def train(
     weights: PathLike | None = None,
     descriptions: Descriptions | None = None,
     teacher: PathLike | Model | None = None,
+    samples: "Typed | None" = None,
     group_by: str | None = None,
     split: str = "grouped",
     fold: tuple[int, int] | None = None,
@@ -98,7 +100,7 @@ def train(
     _check_choices(split, group_by, seed)
     folder = OutputFolder(Path(output), "model", overwrite)
     folder.check(_MODEL_FILES)
-    labelled = None if data is None else read_labelled(data)
+    labelled = None if data is None else read_labelled(data, samples)
     given = None if descriptions is None else read_descriptions(descriptions)
 
     from seston.training.pipeline import Request

@@ -23,9 +23,14 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     pages.filters["number"] = "{:,.0f}".format
+    pages.filters["amount"] = _amount
     pages.filters["percent"] = "{:.1%}".format
     pages.filters["score"] = lambda v: "" if v is None or math.isnan(v) else f"{v:.3f}"
     return pages.get_template(template).render(version=__version__, **values)
+
+
+def _amount(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def data_url(content: bytes, media_type: str) -> str:

@@ -14,20 +14,13 @@ CREATE TABLE decisions (
 );
 CREATE INDEX decisions_by_object ON decisions (sample, object);
 
--- One mapping renames and merges classes, for scores and decisions alike. The last row wins.
-CREATE TABLE taxa (
+-- The user's tables. Sample sheets add up, cell by cell; the last taxa table stands alone.
+CREATE TABLE given_tables (
     id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL,
-    becomes TEXT NOT NULL
-);
-
--- What the user's sample sheet says of each sample. The last row wins.
-CREATE TABLE sheet (
-    id INTEGER PRIMARY KEY,
-    sample TEXT NOT NULL,
-    field TEXT NOT NULL,
-    value TEXT,
-    origin TEXT NOT NULL
+    kind TEXT NOT NULL,      -- samples or taxa
+    origin TEXT NOT NULL,
+    content TEXT NOT NULL,   -- JSON: the values by column, for each sample or label
+    given_at TEXT NOT NULL
 );
 
 -- An audit's draw is valid only with its population, and each drawn object's probability.

@@ -1,6 +1,10 @@
 """Find the pictures that a run's objects came from."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
 
 from seston.common.errors import SestonError
 from seston.runs.run import Run
@@ -16,7 +20,7 @@ def reopen(run: Run, name: str, moved_to: Path | None = None) -> Sample:
     for root in roots:
         if (root / stored.source).exists():
             only = None if stored.is_whole else run.object_names(stored)
-            return FORMATS[stored.format].reopen(name, root.absolute(), stored.source, only)
+            return FORMATS[stored.format].reopen(stored, root.absolute(), only)
     raise SestonError(
         f"The sample '{stored.name}' is not at {roots[-1] / stored.source}. "
         "If its folder has moved, give the new place with --root."
@@ -31,11 +35,22 @@ class Originals:
         self._moved_to = moved_to
         self._sample: str | None = None
         self._objects: dict[str, Object] = {}
+        self.problems: list[str] = []
+        """The objects that `each` had to skip, with the reason."""
+
+    def each(self, pieces: Iterable[pa.Table]) -> Iterator[tuple[dict[str, Any], Object, Pixels]]:
+        """Each row of the objects table, with its object and pixels."""
+        for row in (row for piece in pieces for row in piece.to_pylist()):
+            try:
+                yield row, *self.fetch(row["sample"], row["object"], row["picture_hash"])
+            except UnreadablePicture as error:
+                self.problems.append(f"{row['sample']}/{row['object']}: {error}")
 
     def fetch(self, sample: str, name: str, expected_hash: int) -> tuple[Object, Pixels]:
         """The object and its pixels, but only if they are still those that were classified."""
         if sample != self._sample:
-            found = reopen(self._run, sample, self._moved_to).objects()
+            reopened = reopen(self._run, sample, self._moved_to)
+            found = reopened.objects() if reopened.is_countable else []
             self._sample, self._objects = sample, {item.name: item for item in found}
         if name not in self._objects:
             raise UnreadablePicture("it is no longer there")

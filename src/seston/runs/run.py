@@ -1,6 +1,7 @@
 """Read a run folder, a part at a time."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,10 +10,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seston.common.errors import SestonError
+from seston.common.errors import SestonError, some
 from seston.common.files import read_versioned
 from seston.runs import schema
-from seston.sources.sample import SampleFacts
+from seston.runs.sheet import Sheet
+from seston.sources.facts import SampleFacts
+from seston.sources.sample import Damaged, Located
+
+_LISTED_ALIKE = 5
 
 
 class Stretch(NamedTuple):
@@ -21,23 +26,14 @@ class Stretch(NamedTuple):
     rows: int
 
 
-@dataclass
-class StoredSample:
-    name: str
+@dataclass(kw_only=True)
+class StoredSample(Located):
     format: str
-    root: Path
-    source: str
     stamp: str
     total: int
-    is_whole: bool
-    facts: SampleFacts
     stretches: list[Stretch] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     """The reason, by object."""
-
-    @property
-    def origin(self) -> Path:
-        return self.root / self.source
 
     @property
     def scored(self) -> int:
@@ -48,11 +44,19 @@ class StoredSample:
         return self.scored + len(self.unreadable)
 
     def unreadable_lines(self) -> list[str]:
-        return [f"{self.name}/{name}: {reason}" for name, reason in self.unreadable.items()]
+        """Its failure, or each lost object. Many that were lost in one way share a line."""
+        alike = defaultdict(list)
+        for name, reason in self.unreadable.items():
+            alike[reason].append(name)
+        return [f"{self.name}: {self.failure}"] * bool(self.failure) + [
+            f"{self.name}/{name}: {reason}"
+            for reason, names in alike.items()
+            for name in (names if len(names) <= _LISTED_ALIKE else [some(names, 1)])
+        ]
 
     @property
     def status(self) -> str:
-        if self.done < self.total or (self.total and not self.scored):
+        if self.failure or self.done < self.total or (self.total and not self.scored):
             return "failed"
         return "incomplete" if self.unreadable else "ok"
 
@@ -75,11 +79,18 @@ class Run:
         self.folder = folder
         self.settings = read_versioned(folder / schema.SETTINGS, schema.FORMAT_VERSION)
         self.samples: dict[str, StoredSample] = {}
+        self._damaged: dict[Path, str] = {}
         columns = [name for name in schema.SAMPLES.names if name != "probability_sums"]
         for part in part_numbers(folder / schema.SAMPLE_PARTS):
             if part >= self.settings["first_part"]:
                 for row in self._read(schema.SAMPLE_PARTS, part, columns).to_pylist():
                     self._replay(part, row)
+        for name, facts in Sheet.stored(folder).facts(self.samples.values()).items():
+            self.samples[name].facts = facts
+
+    @property
+    def is_measured(self) -> bool:
+        return self.settings["measure"]
 
     @property
     def classes(self) -> list[str]:
@@ -113,18 +124,7 @@ class Run:
     def _replay(self, part: int, row: dict[str, Any]) -> None:
         name, root = row["sample"], Path(os.fsdecode(row["root"]))
         if row["begins"]:
-            facts = SampleFacts(**{fact: row[fact] for fact in schema.FACTS})
-            source = os.fsdecode(row["source"])
-            self.samples[name] = StoredSample(
-                name,
-                row["format"],
-                root,
-                source,
-                row["stamp"],
-                row["total"],
-                row["is_whole"],
-                facts,
-            )
+            self._begin(_stored_sample(row, root))
         if name not in self.samples:
             raise SestonError(f"{self.folder} has lost files. Classify again with --overwrite.")
         sample = self.samples[name]
@@ -132,6 +132,15 @@ class Run:
         sample.unreadable.update(row["unreadable"])
         if row["rows"]:
             sample.stretches.append(Stretch(part, row["offset"], row["rows"]))
+
+    def _begin(self, sample: StoredSample) -> None:
+        """A file that was once too damaged to read is forgotten when it has been mended."""
+        if sample.format == Damaged.format:
+            self._damaged[sample.origin] = sample.name
+        elif self._damaged:
+            for source in (sample.source, *sample.parts):
+                self.samples.pop(self._damaged.pop(sample.root / source, ""), None)
+        self.samples[sample.name] = sample
 
     def _read(self, table: str, part: int, columns: Sequence[str]) -> pa.Table:
         path = self.folder / table / schema.part_name(part)
@@ -143,6 +152,23 @@ class Run:
                 f"{path} is missing or damaged. Classify again with --overwrite, "
                 "which keeps people's decisions."
             ) from error
+
+
+def _stored_sample(row: dict[str, Any], root: Path) -> StoredSample:
+    facts: dict[str, Any] = {fact: row[fact] for fact in schema.FACTS} | {
+        "needs": tuple(row["needs"])
+    }
+    return StoredSample(
+        row["sample"],
+        root,
+        os.fsdecode(row["source"]),
+        SampleFacts(**facts),
+        tuple(map(os.fsdecode, row["parts"])),
+        notes=tuple(row["notes"]),
+        **{
+            key: row[key] for key in ("is_whole", "failure", "left_out", "format", "stamp", "total")
+        },
+    )
 
 
 def _joined(samples: Iterable[StoredSample]) -> list[Stretch]:

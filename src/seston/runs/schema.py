@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pyarrow as pa
 
-from seston.sources.sample import SampleFacts
+from seston.sources.facts import SampleFacts
 
 FORMAT_VERSION = 1
 
@@ -17,6 +17,7 @@ COUNTS = "counts.csv"
 REPORT = "report.html"
 
 TOP_SCORES = 5
+MEASURES = ["area_px", "length_px", "body_width_px", "biovolume_px"]
 
 OBJECTS = pa.schema(
     [
@@ -35,6 +36,7 @@ OBJECTS = pa.schema(
         ("top_classes", pa.list_(pa.uint16())),
         ("top_scores", pa.list_(pa.float16())),
         ("other_scores", pa.float16()),
+        *((name, pa.float32()) for name in MEASURES),  # NaN unless the sample was measured.
     ]
 )
 PUBLIC_COLUMNS = OBJECTS.names[: OBJECTS.names.index("source") + 1]
@@ -48,6 +50,10 @@ SAMPLES = pa.schema(
         ("format", pa.string()),
         ("root", pa.binary()),  # Paths need not be valid Unicode.
         ("source", pa.binary()),
+        ("parts", pa.list_(pa.binary())),
+        ("failure", pa.string()),
+        ("left_out", pa.string()),
+        ("notes", pa.list_(pa.string())),
         ("stamp", pa.string()),
         ("total", pa.int64()),
         ("is_whole", pa.bool_()),  # False when the user picked some of its objects.
@@ -57,8 +63,16 @@ SAMPLES = pa.schema(
         ("latitude", pa.float64()),
         ("longitude", pa.float64()),
         ("depth_m", pa.float64()),
-        ("volume_ml", pa.float64()),
+        ("depth_max_m", pa.float64()),
         ("microns_per_pixel", pa.float64()),
+        ("imaged_ml", pa.float64()),
+        ("filtered_l", pa.float64()),
+        ("concentrate_ml", pa.float64()),
+        ("dilution_factor", pa.float64()),
+        ("whole", pa.bool_()),
+        ("is_weighted_catch", pa.bool_()),
+        ("needs", pa.list_(pa.string())),
+        ("volume_source", pa.string()),
         ("begins", pa.bool_()),  # The sample's earlier rows no longer count.
         ("offset", pa.int64()),  # Where the stretch lies in the objects part of the same number.
         ("rows", pa.int64()),
@@ -70,3 +84,7 @@ SAMPLES = pa.schema(
 
 def part_name(number: int) -> str:
     return f"{number:08d}.parquet"
+
+
+def counts_name(period: str | None) -> str:
+    return f"counts-by-{period}.csv" if period else COUNTS

@@ -18,9 +18,11 @@ from seston import __version__
 from seston.common.errors import SestonError
 from seston.common.files import read_versioned, replacing, write_json
 from seston.common.outputs import MANIFEST, already_exists, not_ours
-from seston.runs import decisions, schema
+from seston.runs import schema, store
+from seston.runs.decisions import Decision, record_from_source
 from seston.runs.run import is_run, part_numbers
 from seston.sources.folders import as_text
+from seston.sources.pictures import hash_text
 from seston.sources.sample import Object, Sample
 
 PART_ROWS = 50_000
@@ -39,6 +41,7 @@ class Batch:
     extras: NDArray[np.float32]
     shapes: NDArray[np.int32]
     hashes: NDArray[np.uint64]
+    measures: NDArray[np.float32]
     unreadable: dict[str, str]
 
 
@@ -72,6 +75,8 @@ class RunWriter:
             self.commit()
 
     def commit(self) -> None:
+        if validated := list(_validated(self._batches)):
+            record_from_source(self._folder, validated)
         if self._objects:
             table = _objects_table(self._batches, self._classes)
             extras = np.concatenate([batch.extras for batch in self._batches]).round(4)
@@ -96,7 +101,11 @@ class RunWriter:
             "root": os.fsencode(sample.root),
             "source": os.fsencode(sample.source),
             "stamp": self._stamps[sample.name],
-            "total": len(sample),
+            "parts": list(map(os.fsencode, sample.parts)),
+            "failure": as_text(sample.failure),
+            "left_out": sample.left_out,
+            "notes": list(map(as_text, sample.notes)),
+            "total": len(sample) * sample.is_countable,
             "is_whole": sample.is_whole,
             **vars(sample.facts),
             "begins": begins,
@@ -108,15 +117,20 @@ class RunWriter:
 
     def _write(self, name: str, table: pa.Table) -> None:
         path = self._folder / name / schema.part_name(self._part)
-        unique = {"object", "score", "picture_hash", "top_scores"}
+        unique = {"object", "score", "picture_hash", "top_scores", *schema.MEASURES}
         repetitive = [column for column in table.column_names if column not in unique]
         with replacing(path) as scratch, scratch.open("wb") as file:
             pq.write_table(table, file, compression="zstd", use_dictionary=repetitive)
 
 
 @contextmanager
-def writing_run(folder: Path, model: dict[str, Any], overwrite: bool) -> Iterator[RunWriter]:
-    """Create a run, add to one made by the same model, or start one afresh."""
+def writing_run(
+    folder: Path, model: dict[str, Any], overwrite: bool, measure: bool
+) -> Iterator[RunWriter]:
+    """Create a run, add to one made by the same model, or start one afresh.
+
+    A run that was once measured stays so, until it is overwritten.
+    """
     _check_target(folder, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / schema.LOCK, blocking=False)
@@ -132,9 +146,12 @@ def writing_run(folder: Path, model: dict[str, Any], overwrite: bool) -> Iterato
                     f"{folder} was made by another model, {stored['model']['name']}. Choose "
                     "another path, or add --overwrite, which keeps people's decisions."
                 )
+            if not overwrite:
+                changed = {"model": model, "measure": measure or stored["measure"]}
+                write_json(folder / schema.SETTINGS, stored | changed)
         if overwrite or not is_run(folder):
-            _start_afresh(folder, model)
-        decisions.create_store(folder)
+            _start_afresh(folder, model, measure)
+        store.create_store(folder)
         writer = RunWriter(folder, model)
         yield writer
         writer.commit()
@@ -157,18 +174,26 @@ def _next_part(folder: Path) -> int:
     return max(part_numbers(folder / schema.SAMPLE_PARTS), default=0) + 1
 
 
-def _start_afresh(folder: Path, model: dict[str, Any]) -> None:
+def _start_afresh(folder: Path, model: dict[str, Any], measure: bool) -> None:
     # One write disowns every earlier part, so a kill cannot leave two models' labels mixed.
     settings = {
         "format_version": schema.FORMAT_VERSION,
         "seston_version": __version__,
         "first_part": _next_part(folder),
         "model": model,
+        "measure": measure,
     }
     write_json(folder / schema.SETTINGS, settings)
     for table in (schema.SAMPLE_PARTS, schema.OBJECT_PARTS):
         for part in part_numbers(folder / table):
             (folder / table / schema.part_name(part)).unlink()
+
+
+def _validated(batches: list[Batch]) -> Iterator[Decision]:
+    for batch in batches:
+        for item, seen in zip(batch.objects, batch.hashes.tolist(), strict=True):
+            if item.validation:
+                yield Decision(batch.sample.name, item.name, hash_text(seen), *item.validation)
 
 
 def _objects_table(batches: list[Batch], classes: list[str]) -> pa.Table:
@@ -195,6 +220,7 @@ def _objects_table(batches: list[Batch], classes: list[str]) -> pa.Table:
         "top_classes": _rows_as_lists(top.astype(np.uint16)),
         "top_scores": _rows_as_lists(top_scores.astype(np.float16)),
         "other_scores": (1 - top_scores.sum(axis=1)).clip(0).astype(np.float16),
+        **dict(zip(schema.MEASURES, np.concatenate([b.measures for b in batches]).T, strict=True)),
     }
     return pa.table(columns, schema=schema.OBJECTS)
 

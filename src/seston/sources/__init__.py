@@ -8,11 +8,17 @@ from seston.common.errors import SestonError
 from seston.common.files import PathLike
 from seston.common.outputs import MANIFEST
 from seston.common.progress import say
-from seston.sources.folders import FolderSample
-from seston.sources.sample import Folder, Sample
+from seston.sources.ecotaxa import EcotaxaSample
+from seston.sources.flowcam import FlowcamRun
+from seston.sources.folders import FolderSample, natural_order
+from seston.sources.ifcb import IfcbBin
+from seston.sources.sample import Damaged, Folder, Sample
 from seston.sources.walk import is_clutter, walk
 
-FORMATS: dict[str, type[Sample]] = {reader.format: reader for reader in [FolderSample]}
+# Folders come last, and take the images that no instrument has claimed.
+FORMATS: dict[str, type[Sample]] = {
+    reader.format: reader for reader in (IfcbBin, EcotaxaSample, FlowcamRun, Damaged, FolderSample)
+}
 
 Inputs = PathLike | Iterable[PathLike]
 
@@ -22,19 +28,31 @@ def as_paths(inputs: Inputs) -> list[Path]:
 
 
 def find_samples(inputs: Inputs) -> list[Sample]:
-    """The samples in files and folders, in the order given. Each input must hold at least one."""
-    samples: list[Sample] = []
-    for given, folders in _search(as_paths(inputs)):
-        found = [s for f in folders for reader in FORMATS.values() for s in reader.find(f)]
-        if not found:
-            raise SestonError(f"{given} holds no JPEG, PNG, TIFF, BMP or WebP images.")
-        samples += found
+    """The samples in files and folders, in the order given. Each input must add something."""
+    searched = [(given, list(folders)) for given, folders in _search(as_paths(inputs))]
+    samples = samples_in([folder for _, folders in searched for folder in folders])
+    used = {path.parent for s in samples for path in map(s.root.joinpath, (s.source, *s.parts))}
+    used |= {sample.origin for sample in samples}
+    for given, folders in searched:
+        adds = (f.path in used or f.is_claimed or f.having(".mat", ".zip") for f in folders)
+        if not (samples and any(adds)):
+            raise SestonError(
+                f"{given} holds no images, IFCB bins, EcoTaxa tables or FlowCam runs."
+            )
     return samples
+
+
+def samples_in(folders: list[Folder]) -> list[Sample]:
+    samples = [sample for reader in FORMATS.values() for sample in reader.find(folders)]
+    roots = {root: rank for rank, root in enumerate(dict.fromkeys(f.root for f in folders))}
+    return sorted(
+        samples, key=lambda s: (roots[s.root], [*map(natural_order, Path(s.source).parts)])
+    )
 
 
 def _search(paths: list[Path]) -> Iterator[tuple[Path, Iterable[Folder]]]:
     if not paths:
-        raise SestonError("No input was given. Name a folder of images.")
+        raise SestonError("No input was given. Name a folder of images or instrument files.")
     chosen: dict[Path, set[str]] = {}
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (keeps links' names)
     for given, path in zip(paths, absolute, strict=True):
@@ -57,6 +75,6 @@ def _without_our_outputs(folders: Iterable[Folder]) -> Iterator[Folder]:
             continue
         if MANIFEST in folder.files and folder.relative != ".":
             skipped += (f"{folder.relative}/",)
-            say(f"Skipping {folder.root / folder.relative}, which seston wrote.")
+            say(f"Skipping {folder.path}, which seston wrote.")
         else:
             yield folder

@@ -13,7 +13,7 @@ from typing import Self
 import xxhash
 
 from seston.sources.pictures import SUFFIXES, read_picture
-from seston.sources.sample import Folder, Object, Sample
+from seston.sources.sample import Folder, Located, Object, Sample
 
 _DIGITS = re.compile(r"\d+")
 
@@ -53,14 +53,16 @@ class FolderSample(Sample):
     files: list[str] = field(default_factory=list)
 
     @classmethod
-    def find(cls, folder: Folder) -> Iterator[Self]:
-        if files := image_files(folder.files):
-            name = as_text(PurePosixPath(folder.root.name, folder.relative).as_posix())
-            yield cls(name, folder.root, folder.relative, files=files, is_whole=folder.is_whole)
+    def find(cls, folders: list[Folder]) -> Iterator[Self]:
+        for folder in folders:
+            if not folder.is_claimed and (files := image_files(folder.files)):
+                name = as_text(PurePosixPath(folder.root.name, folder.relative).as_posix())
+                yield cls(name, folder.root, folder.relative, files=files, is_whole=folder.is_whole)
 
     @classmethod
-    def reopen(cls, name: str, root: Path, source: str, only: set[str] | None) -> Self:
-        return cls(name, root, source, files=_listing(root / source, only), is_whole=only is None)
+    def reopen(cls, recorded: Located, root: Path, only: set[str] | None) -> Self:
+        files = _listing(root / recorded.source, only)
+        return cls(recorded.name, root, recorded.source, files=files, is_whole=only is None)
 
     def __len__(self) -> int:
         return len(self.files)

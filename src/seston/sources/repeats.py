@@ -7,6 +7,7 @@ import xxhash
 
 from seston.common.errors import SestonError
 from seston.common.parallel import batched, ordered_map
+from seston.sources.folders import FolderSample
 from seston.sources.pictures import UnreadablePicture, picture_hash
 from seston.sources.sample import Object, Sample
 
@@ -20,7 +21,9 @@ def digest_of(objects: Iterable[tuple[str, int]]) -> str:
 
 
 def content_digest(sample: Sample) -> str:
-    hashed = ordered_map(_hash_readable, batched(sample.objects(), 64))
+    hashed = ordered_map(
+        _hash_readable, batched(sample.objects() if sample.is_countable else [], 64)
+    )
     return digest_of(entry for batch in hashed for entry in batch)
 
 
@@ -38,15 +41,20 @@ def repeat_note(sample: Sample, first_name: str) -> str:
 def without_repeats(samples: list[Sample]) -> tuple[list[Sample], list[str]]:
     """The distinct samples, and a note on each repeat."""
     by_name: dict[str, Sample] = {}
-    by_origin: dict[Path, Sample] = {}
+    by_place: dict[tuple[Path, str], Sample] = {}
     notes = []
     for sample in samples:
-        place = sample.origin.resolve()
-        if (first := by_origin.get(place)) is not None:
+        place = sample.places[0]
+        first = by_name.get(sample.name)
+        if place in by_place and isinstance(sample, FolderSample):
+            first = by_place[place]
             first.include(item.name for item in sample.objects())
-        elif (first := by_name.get(sample.name)) is None:
-            by_name[sample.name] = by_origin[place] = sample
+        elif first is None:
+            by_name[sample.name] = by_place[place] = sample
             continue
+        elif first.failure or sample.failure:  # A backup stands in for a damaged copy.
+            first, sample = sorted([first, sample], key=lambda copy: bool(copy.failure))
+            by_name[first.name] = first
         elif content_digest(first) != content_digest(sample):
             raise name_clash(sample, first.origin)
         notes.append(repeat_note(sample, first.name))

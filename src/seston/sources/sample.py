@@ -3,11 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, NoReturn, Self
 
-from seston.sources.pictures import Pixels
+from seston.sources.facts import SampleFacts
+from seston.sources.pictures import Pixels, UnreadablePicture
+
+
+class Validation(NamedTuple):
+    """A label that a person gave, and that came with the source."""
+
+    label: str
+    reviewer: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,23 +27,16 @@ class Object:
     weight: float = 1.0
     file: str | None = None
     """The image file that holds this picture and nothing else, if there is one."""
+    validation: Validation | None = None
+    read_mask: Callable[[], Pixels] | None = None
+    """The instrument's own outline of the organism, bright on black."""
 
 
-@dataclass(frozen=True)
-class SampleFacts:
-    """What the source knows about the water. Nothing here is ever guessed."""
-
-    time: datetime | None = None
-    instrument: str | None = None
-    site: str | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    depth_m: float | None = None
-    volume_ml: float | None = None
-    microns_per_pixel: float | None = None
+def unreadable(reason: str) -> NoReturn:
+    raise UnreadablePicture(reason)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Folder:
     """One folder met while searching an input."""
 
@@ -45,34 +45,73 @@ class Folder:
     files: list[str]
     is_whole: bool = True
     """False when the user named some of its files, and not the folder."""
+    is_claimed: bool = False
+    """Its images belong to an instrument's sample, and are not one of their own."""
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.relative
+
+    def source(self, file: str) -> str:
+        return file if self.relative == "." else f"{self.relative}/{file}"
+
+    def having(self, *suffixes: str) -> list[str]:
+        return [f for f in self.files if f.lower().endswith(suffixes) and not f.startswith(".")]
 
 
 @dataclass
-class Sample(ABC):
-    """One body of water. A subclass per input format reads its objects in place."""
-
-    format: ClassVar[str]
+class Located:
+    """A sample's name, and where its pictures are."""
 
     name: str
     root: Path
     source: str
     """The file or folder that holds the pictures, relative to `root`."""
     facts: SampleFacts = field(default_factory=SampleFacts)
+    parts: tuple[str, ...] = ()
+    """Further sources, for a sample whose acquisitions were saved apart."""
     is_whole: bool = True
     """False when the user picked some of its objects."""
+    failure: str = ""
+    """Why its objects cannot be read."""
+    left_out: str = ""
+    """Why it is not water to be counted, as with a calibration run."""
+    notes: tuple[str, ...] = ()
 
     @property
     def origin(self) -> Path:
         return self.root / self.source
 
-    @classmethod
-    @abstractmethod
-    def find(cls, folder: Folder) -> Iterator[Self]:
-        """Yield the samples of this format in a folder, without looking below it."""
+    @property
+    def is_countable(self) -> bool:
+        return not (self.failure or self.left_out)
+
+    @property
+    def remarks(self) -> list[str]:
+        left_out = self.left_out and f"Not counted: {self.left_out}."
+        return [remark for remark in (self.failure, left_out, *self.notes) if remark]
+
+    @property
+    def places(self) -> list[tuple[Path, str]]:
+        """What identifies it on disk. A file may hold many samples, but a folder is only one."""
+        paths = [(self.root / source).resolve() for source in (self.source, *self.parts)]
+        return [(path, "" if path.is_dir() else self.name) for path in paths]
+
+
+@dataclass
+class Sample(Located, ABC):
+    """One body of water. A subclass per input format reads its objects in place."""
+
+    format: ClassVar[str]
 
     @classmethod
     @abstractmethod
-    def reopen(cls, name: str, root: Path, source: str, only: set[str] | None) -> Self:
+    def find(cls, folders: list[Folder]) -> Iterable["Sample"]:
+        """The samples of this format. One that is damaged comes with its `failure`."""
+
+    @classmethod
+    @abstractmethod
+    def reopen(cls, recorded: Located, root: Path, only: set[str] | None) -> "Sample":
         """The sample that a run recorded, or `only` the objects that the user had picked."""
 
     @abstractmethod
@@ -86,5 +125,29 @@ class Sample(ABC):
     def stamp(self) -> str:
         """A cheap fingerprint that changes when the sample's files do."""
 
-    def include(self, names: Iterable[str]) -> None:  # noqa: B027 (most formats are always whole)
+    def include(self, names: Iterable[str]) -> None:
         """Widen the user's selection by these objects of the same sample."""
+
+
+@dataclass
+class Damaged(Sample):
+    """Stands for a file too damaged to say which samples it holds."""
+
+    format = "damaged"
+
+    @classmethod
+    def find(cls, folders: list[Folder]) -> Iterable[Sample]:
+        return []
+
+    @classmethod
+    def reopen(cls, recorded: Located, root: Path, only: set[str] | None) -> Self:
+        return cls(recorded.name, root, recorded.source, failure=recorded.failure)
+
+    def __len__(self) -> int:
+        return 0
+
+    def objects(self) -> Iterator[Object]:
+        return iter(())
+
+    def stamp(self) -> str:
+        return ""

@@ -1,0 +1,41 @@
+"""Manual labels, from the `.mat` files of the MATLAB tools, iRfcb and ClassiPyR."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from seston.common.errors import SestonError
+
+_UNLABELLED = "unclassified"
+"""These tools give this class to every image that nobody has looked at."""
+
+
+def read_annotations(files: list[Path]) -> dict[int, str]:
+    """Labels by image number."""
+    labels: dict[int, str] = {}
+    for file in files:
+        for number, label in _read(file):
+            if labels.setdefault(number, label) != label:
+                raise SestonError(
+                    f"{files[0]} and {file} disagree about image {number}. Keep only one of them."
+                )
+    return labels
+
+
+def _read(file: Path) -> list[tuple[int, str]]:
+    from scipy.io import loadmat, matlab
+
+    damage = ValueError, TypeError, LookupError, OSError, zlib.error, matlab.MatReadError
+    try:
+        content = loadmat(file, variable_names=["classlist", "class2use_manual"])
+        names = ["".join(np.ravel(name)).strip() for name in content["class2use_manual"].ravel()]
+        rows = [(int(row[0]), int(row[1])) for row in content["classlist"] if row[1] >= 1]
+        labelled = [(number, names[index - 1]) for number, index in rows]
+    except NotImplementedError as error:
+        raise SestonError(f"{file} is a version 7.3 file. Save it again with -v7.") from error
+    except damage as error:
+        raise SestonError(
+            f"{file} is damaged, or lacks classlist and class2use_manual ({error})."
+        ) from error
+    return [(number, name) for number, name in labelled if name.lower() not in ("", _UNLABELLED)]
