@@ -30,7 +30,9 @@ def write_bin(folder, pictures, name=NEW_BIN, seconds=1200, header=None, boxes=N
             before = seconds * (n - 1) / len(pictures)
             lines.append([trigger, time, *[0.5] * 5, before + 0.1, time, *place, 0.5, ""])
         else:
-            lines.append([trigger, time, *[0.5] * 11, *place, 0, 0, 0, 0, time, round(n / 10, 4)])
+            lines.append(
+                [trigger, time, *[-0.001478791] * 11, *place, 0, 0, 0, 0, time, round(n / 10, 4)]
+            )
         content += b"" if picture is None else picture.tobytes()
     stated = {"runTime": seconds, "inhibitTime": len(pictures) / 10} | (header or {})
     (folder / f"{name}.hdr").write_text("".join(f"{k}: {v}\t\n" for k, v in stated.items()))

@@ -42,6 +42,7 @@ def test_an_excel_sheet_reads_like_a_clean_one(tmp_path):
 def test_other_rows_settle_what_one_alone_leaves_open(tmp_path):
     row = rows_of(tmp_path, "sample;date;imaged_ml\na;03/04/2024;1,250\nb;13/04/2024;0,5\n")["a"]
     assert row == {"time": datetime(2024, 4, 3, tzinfo=UTC).isoformat(), "imaged_ml": 1.25}
+    assert rows_of(tmp_path, "sample;imaged_ml\na;1,250\nb;0.5\n")["a"] == {"imaged_ml": 1250}
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ class Numbers:
         if grouped := _GROUPED.fullmatch(text):
             mark = grouped[1]
             is_decimal = self._marks == {mark} or (mark == "." and "," not in self._marks)
-            if not is_decimal:
+            if mark == "," and self._marks == {"."}:
+                text = text.replace(",", "")
+            elif not is_decimal:
                 raise BadCell(
                     f"could be {text.replace(mark, '')} or {as_float(text):g}; type one of those"
                 )

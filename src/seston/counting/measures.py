@@ -28,15 +28,19 @@ class Measures(NamedTuple):
 
 
 def segment(pixels: Pixels) -> Pixels:
-    """A mask of what differs from the background, lighter or darker, with its holes filled."""
-    edge = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-    edge.sort(axis=0, kind="stable")
-    quarter, background, three_quarters = (edge[len(edge) * n // 4].tolist() for n in (1, 2, 3))
-    noise = (three_quarters[1] - quarter[1]) / 1.35
-    contrast = cv2.cvtColor(cv2.absdiff(pixels, (*background, 0)), cv2.COLOR_RGB2GRAY)
-    peak = float(contrast.max())
+    """A mask of what is darker than the background, or lighter, with its holes filled."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    edge = np.sort(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]), kind="stable")
+    quarter, background, three_quarters = (int(edge[len(edge) * n // 4]) for n in (1, 2, 3))
+    noise = (three_quarters - quarter) / 1.35
+    darkest, lightest, *_ = cv2.minMaxLoc(grey)
+    # Only one side counts: in a bright field, the light is the halo that diffraction draws.
+    is_light = lightest - background > 2 * (background - darkest)
+    peak = lightest - background if is_light else background - darkest
     level = max(_LEAST_CONTRAST, min(_NOISE_MULTIPLE * noise, peak / 2), _SHARE_OF_PEAK * peak)
-    marked = cv2.threshold(contrast, level, 1, cv2.THRESH_BINARY)[1]
+    marked = (
+        grey > int(background + level) if is_light else grey < math.ceil(background - level)
+    ).view(np.uint8)
     margin = len(_GAP_CLOSER) // 2  # Or closing would join what is near the edge to the edge.
     marked = cv2.copyMakeBorder(marked, *[2 * margin] * 4, cv2.BORDER_CONSTANT, value=0)
     closed = cv2.morphologyEx(marked, cv2.MORPH_CLOSE, _GAP_CLOSER)
@@ -45,7 +49,7 @@ def segment(pixels: Pixels) -> Pixels:
     least = _SMALLEST_FRAGMENT * max(areas, default=0)
     kept = [outline for outline, area in zip(outlines, areas, strict=True) if area >= least]
     shift = -2 * margin, -2 * margin
-    return cv2.drawContours(np.zeros_like(contrast), kept, -1, 1, cv2.FILLED, offset=shift)
+    return cv2.drawContours(np.zeros_like(grey), kept, -1, 1, cv2.FILLED, offset=shift)
 
 
 def measure(mask: Pixels) -> Measures:

@@ -46,7 +46,7 @@ def count(
     tables = {None: counts_table(tally)} | ({by: _pooled_counts(tally, by)} if by else {})
     for note, names in tally.waters.groupby("note", sort=False)["sample"]:
         if note:
-            say(f"{some(names, 3)}. {note}")
+            say(f"{note} Samples: {some(names, 3)}.")
     if target:
         write_frame(target, tables[by])
     try:

@@ -20,6 +20,7 @@ def time_series(counts: pd.DataFrame, labels: list[str], levels: dict[str, float
     amount = "objects_per_l" if counts["objects_per_l"].notna().any() else "count"
     dated = counts[counts["label"].isin(labels)].dropna(subset=["time", amount])
     times = dated.groupby("series")["time"].nunique().sort_values(ascending=False, kind="stable")
+    labels = [label for label in labels if dated[amount][dated["label"] == label].any()]
     if not labels or times.empty or times.iloc[0] < 2:
         return None
     rows = math.ceil(len(labels) / _ACROSS)
@@ -86,5 +87,5 @@ def spectra_figure(spectra: list[Spectrum], coloured: list[str]) -> str | None:
                 ylabel="objects" + " per litre" * spectrum.per_litre,
             )
             axes.xaxis.set_major_formatter("{x:g}")
-            axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
+            axes.yaxis.set(major_formatter="{x:,.10g}", minor_formatter="")
         return figure_url(figure)

@@ -62,7 +62,7 @@ def _problems(run: Run, tally: Tally) -> list[str]:
     notes = tally.waters[tally.waters["note"] != ""].groupby("note", sort=False)["sample"]
     return [
         *(f"{s.name} was not finished. Run classify again." for s in samples if s.done < s.total),
-        *(f"{some(names)}. {note}" for note, names in notes),
+        *(f"{note} Samples: {some(names)}." for note, names in notes),
         *(f"{s.name}: {remark}" for s in samples for remark in s.remarks if remark != s.failure),
         *(line for sample in samples for line in sample.unreadable_lines()),
         *(
