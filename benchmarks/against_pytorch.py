@@ -1,6 +1,7 @@
 """Time `classify` beside the same network in plain PyTorch: against_pytorch.py DATA MODEL
 
-DATA is the folder that MODEL was trained from. Both sides read and score its held-out images.
+DATA is the folder that MODEL was trained from. Both sides read and score its held-out images,
+repeated if they are few.
 """
 
 import time
@@ -33,12 +34,12 @@ def plain_guesses(network: Network, model: Model, files: list[Path]) -> list[str
     return guesses
 
 
-def main(data: Path, folder: Path, most: int = 1024) -> None:
+def main(data: Path, folder: Path, images: int = 512) -> None:
     model = seston.load(folder)
     card = model.card
     network = restore_network(folder, card)
     held_out = pd.read_csv(folder / "split.csv").query("split == 'test'")
-    held_out = held_out.sample(min(most, len(held_out)), random_state=0)
+    held_out = pd.concat([held_out.sample(frac=1, random_state=0)] * -(-images // len(held_out)))
     files = [data / path for path in held_out["path"]]
     sides = {
         "PyTorch": lambda files: plain_guesses(network, model, files),

@@ -28,6 +28,20 @@ def test_int8_must_be_faster_and_lose_at_most_three_in_a_thousand(
     assert (verdict.engine is not None) == is_kept
 
 
+@pytest.mark.parametrize(("ties", "is_kept"), [(100, True), (600, False)])
+def test_close_calls_go_to_the_float_graph_unless_they_are_too_many(monkeypatch, ties, is_kept):
+    monkeypatch.setattr(quantise, "_seconds", lambda engine, _: engine.seconds)
+    exact, rough = engine(1, 0), engine(0.5, 0)
+    exact.scores[:ties], rough.scores[:ties] = [0.05, 0], [0, 0.01]
+    plain, examples = (
+        Calibration(temperature=1, offsets=[0, 0]),
+        SimpleNamespace(squares=None, sizes=None),
+    )
+    reference = quantise.Reference(np.arange(1000), np.zeros(1000, int), exact.scores, plain)
+    verdict = quantise._judge(rough, exact, examples, reference)
+    assert (verdict.engine is not None, verdict.close_call > 0.01) == (is_kept, is_kept)
+
+
 @pytest.mark.parametrize("method", ["timm:test_resnet", "mdfa"])
 def test_an_int8_graph_is_close_and_does_not_depend_on_the_batch(
     labelled, tmp_path, monkeypatch, method
@@ -35,6 +49,7 @@ def test_an_int8_graph_is_close_and_does_not_depend_on_the_batch(
     for name, value in [
         ("MIN_VALIDATION_IMAGES", 1),
         ("MIN_SPEED_UP", 0),
+        ("_CLOSE_CALL_ERRORS", 0),
         ("MAX_ACCURACY_LOSS", 1),
     ]:
         monkeypatch.setattr(quantise, name, value)
@@ -44,6 +59,7 @@ def test_an_int8_graph_is_close_and_does_not_depend_on_the_batch(
     assert model.card.graphs[0].file == "model.int8.onnx"
     together = model.features(images)
     assert np.allclose(together, np.concatenate([model.features(i) for i in images]), atol=1e-5)
-    model.card.model_copy(update={"graphs": model.card.graphs[1:]}).write(model.folder)
+    unsure = model.card.graphs[0].model_copy(update={"close_call": 1e6})
+    model.card.model_copy(update={"graphs": [unsure, model.card.graphs[1]]}).write(model.folder)
     exact = seston.load(model.folder).features(images)
     assert 0 < np.linalg.norm(together - exact) < 0.1 * np.linalg.norm(exact)

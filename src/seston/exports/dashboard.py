@@ -1,8 +1,11 @@
 """Class score files for the IFCB Dashboard, in its version 3 layout."""
 
 import unicodedata
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import h5py
@@ -22,6 +25,10 @@ from seston.runs.originals import Originals
 from seston.runs.run import StoredSample
 from seston.sources.ifcb import IfcbBin
 from seston.sources.ifcb.names import BinName, parse_name
+from seston.sources.pictures import Pixels
+from seston.sources.sample import Object
+
+Row = dict[str, Any]
 
 
 def write_class_files(request: Request) -> Exported:
@@ -39,15 +46,15 @@ def write_class_files(request: Request) -> Exported:
     with output.staging() as staged, progress("Exporting", len(finished)) as advance:
         for sample in finished:
             pieces = map(overrides.apply, run.objects(Overrides.COLUMNS, [sample]))
-            fetched = list(originals.each(pieces))
-            scores = _probabilities(model, sample, [pixels for *_, pixels in fetched]) @ merge
-            for at, (row, *_) in enumerate(fetched):
+            rows, scores = _score(model, sample, originals.each(pieces))
+            scores = scores @ merge
+            for at, row in enumerate(rows):
                 if row["validated"]:
                     scores[at] = labels == row["label"]
-            numbers = [int(row["object"].rpartition("_")[2]) for row, *_ in fetched]
+            numbers = [int(row["object"].rpartition("_")[2]) for row in rows]
             if name := parse_name(sample.name):
                 _write(staged, name, model.name, _ascii(labels.tolist()), numbers, scores)
-            written += len(fetched)
+            written += len(rows)
             advance(1)
     skipped = run.samples.keys() - {sample.name for sample in finished}
     notes = [f"These are not finished IFCB bins, and have no file: {some(sorted(skipped))}."]
@@ -67,10 +74,19 @@ def _model(request: Request) -> Model:
     return model
 
 
-def _probabilities(model: Model, sample: StoredSample, pictures: list[np.ndarray]) -> Floats:
+def _score(
+    model: Model, sample: StoredSample, fetched: Iterable[tuple[Row, Object, Pixels]]
+) -> tuple[list[Row], Floats]:
+    rows = []
+
+    def readers() -> Iterator[Callable[[], Pixels]]:
+        for row, _, pixels in fetched:
+            rows.append(row)
+            yield partial(np.asarray, pixels)
+
     score = partial(model.score, microns_per_pixel=sample.facts.microns_per_pixel)
-    batches = batched((partial(np.asarray, pixels) for pixels in pictures), PICTURES_PER_TASK)
-    return np.concatenate([s.probabilities for s in (score([]), *ordered_map(score, batches))])
+    scored = chain([score([])], ordered_map(score, batched(readers(), PICTURES_PER_TASK)))
+    return rows, np.concatenate([batch.probabilities for batch in scored])
 
 
 def _ascii(labels: list[str]) -> list[str]:

@@ -29,8 +29,16 @@ class Calibration(BaseModel, frozen=True):
     temperature: float
     offsets: list[float]
 
+    def logits(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+        return scores / np.float32(self.temperature) + np.array(self.offsets, np.float32)
+
+    def leads(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+        """By how much each row's best class beats the next, in log-odds."""
+        best = np.sort(self.logits(scores), axis=1)[:, -2:]
+        return best[:, 1] - best[:, 0]
+
     def probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
-        logits = scores / np.float32(self.temperature) + np.array(self.offsets, np.float32)
+        logits = self.logits(scores)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -41,11 +49,18 @@ class Graph(BaseModel, frozen=True):
     file: Literal["model.onnx", "model.int8.onnx"]
     checksum: str
     batch_size: int
+    close_call: float = 0
+    """The float graph decides again where the best class leads by less than this, in log-odds."""
 
     @classmethod
-    def of(cls, path: Path, batch_size: int) -> Self:
+    def of(cls, path: Path, batch_size: int, close_call: float = 0) -> Self:
         return cls.model_validate(
-            {"file": path.name, "checksum": checksum(path), "batch_size": batch_size}
+            {
+                "file": path.name,
+                "checksum": checksum(path),
+                "batch_size": batch_size,
+                "close_call": close_call,
+            }
         )
 
 

@@ -8,7 +8,9 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from seston.common.errors import SestonError
 from seston.common.parallel import ordered_map
+from seston.inference.card import Graph, checksum
 from seston.sources.pictures import Pixels
 
 Floats = NDArray[np.float32]
@@ -58,3 +60,10 @@ class Engine:
     def _run(self, squares: Pixels, sizes: Floats) -> Outputs:
         scores, features, *extras = self._session.run(None, self.feed(squares, sizes))
         return Outputs(scores, features, extras[0] if extras else scores[:, :0])
+
+
+def load_engine(folder: Path, graph: Graph) -> Engine:
+    path = folder / graph.file
+    if not path.is_file() or checksum(path) != graph.checksum:
+        raise SestonError(f"{path} is missing or damaged. Copy the model's folder again.")
+    return Engine(path, graph.batch_size)

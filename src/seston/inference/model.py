@@ -14,8 +14,8 @@ from PIL import Image
 from seston.common.errors import SestonError
 from seston.common.files import PathLike
 from seston.common.parallel import Item, batched, ordered_map
-from seston.inference.card import ModelCard, checksum
-from seston.inference.engine import Engine, Floats, Outputs
+from seston.inference.card import ModelCard
+from seston.inference.engine import Floats, Outputs, load_engine
 from seston.sources import pictures
 from seston.sources.pictures import Pixels, UnreadablePicture
 
@@ -50,11 +50,9 @@ class Model:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.card = ModelCard.read(folder)
-        graph = self.card.graphs[0]
-        path = folder / graph.file
-        if not path.is_file() or checksum(path) != graph.checksum:
-            raise SestonError(f"{path} is missing or damaged. Copy the model's folder again.")
-        self._engine = Engine(path, graph.batch_size)
+        self._close_call = self.card.graphs[0].close_call
+        self._engine = load_engine(folder, self.card.graphs[0])
+        self._exact = load_engine(folder, self.card.graphs[-1]) if self._close_call else None
 
     def __repr__(self) -> str:
         return f"<seston model {self.folder}: {self.card.method}, {len(self.classes)} classes>"
@@ -122,7 +120,7 @@ class Model:
         outputs = Outputs(*(np.empty((0, width), np.float32) for width in widths))
         if squares:
             sizes = preprocessing.sizes(shapes, microns_per_pixel or np.nan)
-            outputs = self._engine.run(np.stack(squares), sizes)
+            outputs = self._run(np.stack(squares), sizes)
         return Scored(
             self.card.calibration.probabilities(outputs.scores),
             outputs.features,
@@ -131,6 +129,16 @@ class Model:
             np.array(hashes, np.uint64),
             unreadable,
         )
+
+    def _run(self, squares: Pixels, sizes: Floats) -> Outputs:
+        outputs = self._engine.run(squares, sizes)
+        if self._exact:
+            is_close = self.card.calibration.leads(outputs.scores) < self._close_call
+            if is_close.any():
+                exact = self._exact.run(squares[is_close], sizes[is_close])
+                for rough, better in zip(outputs, exact, strict=True):
+                    rough[is_close] = better
+        return outputs
 
     def _score_all(
         self, images: Pictures, microns_per_pixel: float | None, features: bool

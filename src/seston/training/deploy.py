@@ -83,7 +83,10 @@ def calibrate_and_quantise(
         say(f"Using the {'int8' if verdict.engine else 'float'} graph: {verdict.reason}.")
         if verdict.engine:
             engine = verdict.engine
-            graphs = [Graph.of(folder / INT8_GRAPH, engine.batch_size), *card.graphs]
+            graphs = [
+                Graph.of(folder / INT8_GRAPH, engine.batch_size, verdict.close_call),
+                *card.graphs,
+            ]
             card = card.model_copy(update={"graphs": graphs})
     return Deployed(card, engine)
 

@@ -20,6 +20,7 @@ MIN_SPEED_UP = 1.15
 MIN_VALIDATION_IMAGES = 50
 
 _RANGE_IMAGES = 48
+_CLOSE_CALL_ERRORS = 2
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,18 @@ class Reference:
     def accuracy(self, scores: Floats) -> float:
         return float(np.mean(self.calibration.probabilities(scores).argmax(axis=1) == self.labels))
 
+    def error_in_leads(self, scores: Floats) -> float:
+        """How far `scores` typically move the gap between each image's two best classes."""
+        exact, rough = map(self.calibration.logits, (self.scores, scores))
+        errors = np.take_along_axis(rough - exact, exact.argsort(axis=1)[:, -2:], axis=1)
+        return float(np.sqrt(np.mean(np.diff(errors) ** 2)))
+
 
 @dataclass(frozen=True)
 class Verdict:
     engine: Engine | None
     reason: str
+    close_call: float = 0
 
 
 def try_int8(
@@ -62,15 +70,20 @@ def try_int8(
 def _judge(
     engine: Engine, float_engine: Engine, examples: Examples, reference: Reference
 ) -> Verdict:
-    speed_up = _seconds(float_engine, examples) / _seconds(engine, examples)
-    if speed_up < MIN_SPEED_UP:
-        return Verdict(None, f"int8 runs at only {speed_up:.2f} times its speed")
+    cost = _seconds(engine, examples) / _seconds(float_engine, examples)
+    if 1 / cost < MIN_SPEED_UP:
+        return Verdict(None, f"int8 runs at only {1 / cost:.2f} times its speed")
     scores = engine.run_on_all_cores(examples.squares, examples.sizes, reference.rows)
+    close_call = _CLOSE_CALL_ERRORS * reference.error_in_leads(scores)
+    is_close = reference.calibration.leads(scores) < close_call
+    if (speed_up := 1 / (cost + is_close.mean())) < MIN_SPEED_UP:
+        return Verdict(None, f"int8 is too rough to decide {is_close.mean():.0%} of the images")
+    scores = np.where(is_close[:, None], reference.scores, scores)
     loss = reference.accuracy(reference.scores) - reference.accuracy(scores)
     if round(loss, 9) > MAX_ACCURACY_LOSS:
         return Verdict(None, f"int8 loses {100 * loss:.1f} points on validation data")
     change = f"changes validation accuracy by {-100 * loss + 0:+.1f} points"
-    return Verdict(engine, f"it is {speed_up:.1f} times as fast, and {change}")
+    return Verdict(engine, f"it is {speed_up:.1f} times as fast, and {change}", close_call)
 
 
 def _seconds(engine: Engine, examples: Examples) -> float:
