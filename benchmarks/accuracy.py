@@ -20,10 +20,11 @@ for seed in range(arguments.seeds):
         "train", arguments.data, "-o", model, "--seed", seed, "--overwrite", *train_options
     )
     results.append(scores := json.loads((model / "metrics.json").read_bytes()))
+    names = [name for name in ("accuracy", "macro_f1", "map50", "map", "f2") if name in scores]
+    figures = ", ".join(f"{name} {scores[name]:.4f}" for name in names)
     print(
-        f"seed {seed}: {scores['accuracy']:.2%}, macro F1 {scores['macro_f1']:.3f}, on "
-        f"{scores['images']:,} images, in {cost.seconds:.0f} s, peak {cost.peak_mb:.0f} MB",
+        f"seed {seed}: {figures}, on {scores['images']:,} images, "
+        f"in {cost.seconds:.0f} s, peak {cost.peak_mb:.0f} MB",
         flush=True,
     )
-accuracy, macro_f1 = (mean(scores[name] for scores in results) for name in ("accuracy", "macro_f1"))
-print(f"mean: {accuracy:.2%}, macro F1 {macro_f1:.3f}")
+print("mean:", ", ".join(f"{name} {mean(run[name] for run in results):.4f}" for name in names))

@@ -12,16 +12,17 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from seston.common.errors import SestonError
-    from seston.inference.model import load
     from seston.jobs.classify import classify
     from seston.jobs.compare import compare
     from seston.jobs.count import count
     from seston.jobs.demo import demo
+    from seston.jobs.detect import detect
     from seston.jobs.evaluate import evaluate
     from seston.jobs.explain import explain
     from seston.jobs.export import export
     from seston.jobs.extend import extend
     from seston.jobs.inspect import inspect
+    from seston.jobs.load import load
     from seston.jobs.train import train
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "compare",
     "count",
     "demo",
+    "detect",
     "evaluate",
     "explain",
     "export",
@@ -39,7 +41,7 @@ __all__ = [
     "train",
 ]
 
-_NOT_JOBS = {"SestonError": "seston.common.errors", "load": "seston.inference.model"}
+_NOT_JOBS = {"SestonError": "seston.common.errors"}
 
 
 def __getattr__(name: str) -> Any:

@@ -70,8 +70,9 @@ def train(
     folder: Annotated[Path, output("MODEL", "The model folder to write.")],
     data: Annotated[Path | None, options.DATA] = None,
     method: Annotated[
-        str, typer.Option(help="fast, mdfa, clip, coop, cocoop, fusion or timm:NAME.")
-    ] = "fast",
+        str | None,
+        typer.Option(help="fast (default), mdfa, clip, coop, cocoop, fusion or timm:NAME."),
+    ] = None,
     minutes: options.Minutes = None,
     steps: options.Steps = None,
     seed: Annotated[int, typer.Option(help="Seeds training. The split does not change.")] = 0,
@@ -85,11 +86,13 @@ def train(
     samples: options.Samples = None,
     group_by: options.GroupBy = None,
     split: Annotated[
-        str, typer.Option(help="'grouped', or 'random' to ignore samples.")
+        str, typer.Option(help="'grouped'; 'random' ignores samples, and 'fresh' given splits.")
     ] = "grouped",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train a classifier on labelled images."""
+    """Train a classifier on labelled images, or a detector on images with boxes."""
+    from seston.inference.card import ModelCard
+
     result = seston.train(
         data,
         folder,
@@ -109,7 +112,8 @@ def train(
     )
     print_scores(result.scores, result.notes)
     typer.echo(f"Wrote the model {folder}{', with report.html' if result.scores else ''}.")
-    typer.echo(f"Next: seston classify INPUT -m {folder} -o RUN")
+    step = "detect" if ModelCard.read(folder, task=None).task == "detect" else "classify"
+    typer.echo(f"Next: seston {step} INPUT -m {folder} -o RUN")
     fail_if_any(result.unreadable)
 
 

@@ -16,7 +16,7 @@ Inputs = Annotated[
 ]
 DATA = typer.Argument(
     metavar="DATA",
-    help="Class folders, a table of paths and labels, or instrument files with labels.",
+    help="Class folders, a table of labels, labelled instrument files, or images with boxes.",
 )
 DESCRIPTIONS = typer.Option(metavar="FILE", help="For clip: each class in words, as CSV or TOML.")
 Data = Annotated[Path, DATA]

@@ -9,6 +9,7 @@ from seston.common.errors import some
 if TYPE_CHECKING:
     import pandas as pd
 
+    from seston.evaluation.boxes import BoxScores
     from seston.evaluation.metrics import Scores
 
 
@@ -23,10 +24,15 @@ def print_samples(samples: "pd.DataFrame") -> None:
         typer.echo(f"{row.sample}: {row.note}")
 
 
-def print_scores(scores: "Scores | None", notes: list[str]) -> None:
+def print_scores(scores: "Scores | BoxScores | None", notes: list[str]) -> None:
+    from seston.evaluation.boxes import BoxScores
+
     for note in notes:
         typer.echo(note)
-    if scores:
+    if isinstance(scores, BoxScores):
+        figures = "mAP50 {map50:.3f}, mAP50-95 {map:.3f} and F2 {f2:.3f}".format(**scores.overall)
+        typer.echo(f"{figures}, on {scores.images:,} images.")
+    elif scores:
         interval = scores.intervals.get("accuracy")
         spread = f" ({interval[0]:.1%} to {interval[1]:.1%})" if interval else ""
         typer.echo(

@@ -6,7 +6,16 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 
 _EXTRA_MODULES = {
-    "train": ("torch", "timm", "open_clip", "accelerate", "captum", "onnx", "safetensors")
+    "train": (
+        "torch",
+        "timm",
+        "open_clip",
+        "accelerate",
+        "captum",
+        "onnx",
+        "safetensors",
+        "faster_coco_eval",
+    )
 }
 
 

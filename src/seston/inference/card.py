@@ -25,6 +25,9 @@ METRICS = "metrics.json"
 REPORT = "report.html"
 
 
+Task = Literal["classify", "detect"]
+
+
 class Calibration(BaseModel, frozen=True):
     temperature: float
     offsets: list[float]
@@ -64,10 +67,17 @@ class Graph(BaseModel, frozen=True):
         )
 
 
+class DetectorSettings(BaseModel, frozen=True):
+    training_side: int
+    """The training images' usual long side, which was resized to the input size."""
+    threshold: float = 0.25
+    """The score from which a box counts."""
+
+
 class ModelCard(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     seston_version: str
-    task: Literal["classify"] = "classify"
+    task: Task = "classify"
     method: str
     classes: list[str]
     training_counts: list[int]
@@ -75,6 +85,7 @@ class ModelCard(BaseModel, frozen=True):
     """Names for the graph's `extras` output, such as fusion's gate weights."""
     preprocessing: Preprocessing
     calibration: Calibration
+    detection: DetectorSettings | None = None
     graphs: list[Graph]
     """Best first. The float graph is always the last."""
     recipe: dict[str, Any]
@@ -84,19 +95,30 @@ class ModelCard(BaseModel, frozen=True):
     @property
     def identity(self) -> str:
         """Equal for two models only when they give the same answers."""
-        decisive = {"classes", "preprocessing", "calibration", "graphs"}
+        decisive = {"classes", "preprocessing", "calibration", "detection", "graphs"}
         return xxhash.xxh3_64_hexdigest(self.model_dump_json(include=decisive).encode())
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
+    def read(cls, folder: Path, task: Task | None = "classify") -> Self:
         if not (folder / CARD).is_file():
             problem = f"has no {CARD}" if folder.exists() else "does not exist"
             raise SestonError(f"{folder} {problem}. Give a folder that `seston train` wrote.")
         try:
-            return cls.model_validate(read_versioned(folder / CARD, FORMAT_VERSION))
+            card = cls.model_validate(read_versioned(folder / CARD, FORMAT_VERSION))
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"]))
             raise SestonError(f"{folder / CARD} is damaged at '{place}'.") from error
+        if task == "classify" != card.task:
+            raise SestonError(
+                f"{folder} is a detector, and this needs a classifier. Use it with `seston detect`, "
+                "or score it on data with boxes."
+            )
+        if task == "detect" != card.task:
+            raise SestonError(
+                f"{folder} is a classifier, and this needs a detector. To label what `seston "
+                "detect` finds, give it as --classifier."
+            )
+        return card
 
     def write(self, folder: Path) -> None:
         write_json(folder / CARD, self.model_dump(mode="json"))

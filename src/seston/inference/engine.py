@@ -32,11 +32,8 @@ class Engine:
     """
 
     def __init__(self, graph: Path, batch_size: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
         self.batch_size = batch_size
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = open_session(graph)
         self._inputs = [item.name for item in self._session.get_inputs()]
 
     def run(self, squares: Pixels, sizes: Floats) -> Outputs:
@@ -62,8 +59,19 @@ class Engine:
         return Outputs(scores, features, extras[0] if extras else scores[:, :0])
 
 
-def load_engine(folder: Path, graph: Graph) -> Engine:
+def open_session(graph: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def checked_graph(folder: Path, graph: Graph) -> Path:
     path = folder / graph.file
     if not path.is_file() or checksum(path) != graph.checksum:
         raise SestonError(f"{path} is missing or damaged. Copy the model's folder again.")
-    return Engine(path, graph.batch_size)
+    return path
+
+
+def load_engine(folder: Path, graph: Graph) -> Engine:
+    return Engine(checked_graph(folder, graph), graph.batch_size)

@@ -143,12 +143,12 @@ class Model:
     def _score_all(
         self, images: Pictures, microns_per_pixel: float | None, features: bool
     ) -> tuple[list[str], Scored]:
-        listed = list(_each(images))
+        listed = list(each_picture(images))
         names = [
             os.fspath(image) if isinstance(image, str | os.PathLike) else str(position)
             for position, image in enumerate(listed)
         ]
-        batches = list(batched((partial(_pixels, i) for i in listed), PICTURES_PER_TASK)) or [[]]
+        batches = list(batched((partial(pixels_of, i) for i in listed), PICTURES_PER_TASK)) or [[]]
         work = partial(self.score, microns_per_pixel=microns_per_pixel)
         results: list[Scored] = []
         for result in ordered_map(work, batches) if len(batches) > 1 else map(work, batches):
@@ -169,11 +169,10 @@ class Model:
 
 
 def load(model: PathLike | Model) -> Model:
-    """Load a model folder for repeated calls. This needs neither PyTorch nor a network."""
     return model if isinstance(model, Model) else Model(Path(model))
 
 
-def _each(images: Pictures) -> Iterator[Picture]:
+def each_picture(images: Pictures) -> Iterator[Picture]:
     if isinstance(images, np.ndarray):
         is_stack = images.ndim == 4 or (images.ndim == 3 and images.shape[2] > 4)
         yield from images if is_stack or images.dtype.kind in "OU" else [images]
@@ -183,7 +182,7 @@ def _each(images: Pictures) -> Iterator[Picture]:
         yield from images
 
 
-def _pixels(image: Picture) -> Pixels:
+def pixels_of(image: Picture) -> Pixels:
     if isinstance(image, np.ndarray):
         return pictures.from_array(image)
     if not isinstance(image, Image.Image):

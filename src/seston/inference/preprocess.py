@@ -26,7 +26,7 @@ class Preprocessing(BaseModel, frozen=True):
         """Fit the whole picture into the input square. Nothing is cropped."""
         side = self.input_size
         top, left, height, width = self._place(*pixels.shape[:2])
-        resized = _resize(pixels, width, height)
+        resized = resize(pixels, width, height)
         if height == width:
             return resized
         margins = top, side - height - top, left, side - width - left
@@ -59,7 +59,7 @@ class Preprocessing(BaseModel, frozen=True):
         return (side - height) // 2, (side - width) // 2, height, width
 
 
-def _resize(pixels: Pixels, width: int, height: int) -> Pixels:
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     # Area averaging is slow at odd ratios. Halving is quick, and leaves bilinear little to alias.
     while pixels.shape[0] >= 2 * height and pixels.shape[1] >= 2 * width:
         halved = (pixels.shape[1] + 1) // 2, (pixels.shape[0] + 1) // 2

@@ -6,17 +6,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from seston.common.errors import SestonError, some
+from seston.common.errors import some
 from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
 from seston.common.tables import read_own_table
+from seston.datasets.boxes import read_boxed
 from seston.datasets.labelled import Data, read_labelled
 from seston.datasets.splits import group_names
+from seston.detection.detector import Detector
+from seston.evaluation.boxes import BoxScores
 from seston.evaluation.metrics import Scores, score_predictions
 from seston.evaluation.predictions import Predictions, predict
 from seston.inference.card import SPLIT
 from seston.inference.model import Model, load
 from seston.inference.seen import read_seen
+from seston.jobs.boxes import evaluate_detector
+from seston.jobs.held_out import unseen_rows
 from seston.reports.evaluation import FILES, write_evaluation
 from seston.runs.typed_table import Typed
 from seston.sources.pictures import hash_text
@@ -25,8 +30,8 @@ from seston.sources.pictures import hash_text
 @dataclass(frozen=True)
 class Evaluated:
     path: Path | None
-    scores: Scores
-    predictions: pd.DataFrame
+    scores: Scores | BoxScores
+    predictions: pd.DataFrame | None
     notes: list[str]
     """Which images were scored, and which were left out."""
     unreadable: list[str]
@@ -34,7 +39,7 @@ class Evaluated:
 
 def evaluate(
     data: Data,
-    model: PathLike | Model,
+    model: PathLike | Model | Detector,
     output: PathLike | None = None,
     *,
     samples: "Typed | None" = None,
@@ -46,16 +51,22 @@ def evaluate(
     Images that the model was trained or calibrated on are left out, so a model's own training
     folder gives its test split. Intervals resample the samples, or the groups of `group_by`.
     """
-    model = load(model)
     folder = None if output is None else OutputFolder(Path(output), "evaluation", overwrite)
     if folder:
         folder.check(FILES)
+    if boxed := read_boxed(data):
+        place = model.folder if isinstance(model, Model | Detector) else Path(model)
+        box_scores, notes = evaluate_detector(boxed, place, folder)
+        return Evaluated(folder.path if folder else None, box_scores, None, notes, [])
+    model = load(model.folder if isinstance(model, Detector) else model)
     labelled = read_labelled(data, samples)
     is_test = (labelled.table["split"] == "test").to_numpy()
     rows = np.flatnonzero(is_test if is_test.any() else ~is_test).tolist()
     seen, groups = read_seen(model.folder), group_names(labelled.table, group_by)
     predictions, unreadable = predict(model, labelled, rows, groups, known=seen)
-    predictions, left_out = _unseen(predictions, seen, labelled.name)
+    parts = np.array([seen.get(value, "test") for value in predictions.hashes])
+    keep, left_out = unseen_rows(parts, labelled.name)
+    predictions = predictions.only(keep)
     notes = [f"Scored on {'the test split of ' * bool(is_test.any())}{labelled.name}.", *left_out]
     if seen.keys() & set(predictions.hashes) and "split_statement" in model.card.training:
         notes.append(f"The model's own split: {model.card.training['split_statement']}")
@@ -76,23 +87,6 @@ def caveats(predictions: Predictions, unreadable: list[str]) -> list[str]:
     if unreadable:
         notes.append(f"Unreadable, and so left out: {len(unreadable):,}.")
     return notes
-
-
-def _unseen(
-    predictions: Predictions, seen: dict[int, str], name: str
-) -> tuple[Predictions, list[str]]:
-    parts = np.array([seen.get(value, "test") for value in predictions.hashes])
-    notes = []
-    if trained := np.isin(parts, ["train", "copy"]).sum():
-        notes.append(f"Left out as images that the model trained on, or copies: {trained:,}.")
-    calibrated = np.sum(parts == "val")
-    if "test" in parts:
-        notes += [f"Left out as the model's validation images: {calibrated:,}."] * bool(calibrated)
-        return predictions.only(parts == "test"), notes
-    if not calibrated:
-        raise SestonError(f"The model trained on every image in {name}. Give it other images.")
-    notes.append("Only the model's validation images are left, so these scores may flatter it.")
-    return predictions.only(parts == "val"), notes
 
 
 def _with_the_models_groups(predictions: Predictions, model: Model) -> Predictions:

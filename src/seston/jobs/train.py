@@ -1,7 +1,6 @@
-"""Train a classifier on labelled images."""
+"""Train a classifier on labelled images, or a detector on images with boxes."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,8 +11,7 @@ from seston.common.errors import SestonError, require_extra, unknown_choice
 from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
 from seston.common.progress import say
-from seston.common.tables import write_frame
-from seston.datasets.copies import Indices
+from seston.datasets.boxes import read_boxed
 from seston.datasets.descriptions import (
     Descriptions,
     describe,
@@ -22,35 +20,30 @@ from seston.datasets.descriptions import (
 )
 from seston.datasets.labelled import Data, LabelledSet, read_labelled
 from seston.datasets.splits import (
-    Split,
     group_names,
     make_fold,
     make_split,
-    random_part,
     without_known,
 )
+from seston.evaluation.boxes import BoxScores
 from seston.evaluation.metrics import Scores, score_predictions
 from seston.evaluation.predictions import predict
 from seston.inference import card as files
 from seston.inference.model import Model, load
 from seston.inference.seen import read_seen, write_seen
+from seston.jobs.boxes import train_detector
 from seston.jobs.evaluate import caveats
+from seston.jobs.held_out import rows_to_score, tested_before, write_split
 from seston.reports.evaluation import FILES, write_evaluation
 from seston.runs.typed_table import Typed
-from seston.sources.pictures import hash_text
 from seston.training.budget import Budget
-from seston.training.examples import Examples, load_examples
+from seston.training.examples import load_examples
 
 if TYPE_CHECKING:
     from seston.training.pipeline import Request
     from seston.training.recipe import Recipe
 
-_SPLITS = ("grouped", "random")
-_BASES = {
-    "test": "Scored on the test split.",
-    "val": "There is no test split. These scores are on validation images, and may flatter.",
-    "train": "There are too few images to hold any out. These scores are on training images.",
-}
+_SPLITS = ("grouped", "random", "fresh")
 _MODEL_FILES = (
     *(files.CARD, files.FLOAT_GRAPH, files.INT8_GRAPH, files.WEIGHTS),
     *(files.SEEN, files.SPLIT, files.HISTORY, *FILES),
@@ -60,7 +53,7 @@ _MODEL_FILES = (
 @dataclass(frozen=True)
 class Trained:
     path: Path
-    scores: Scores | None = None
+    scores: Scores | BoxScores | None = None
     """On the test split. A model made from descriptions alone has none."""
     notes: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
@@ -70,7 +63,7 @@ def train(
     data: Data | None,
     output: PathLike,
     *,
-    method: str = "fast",
+    method: str | None = None,
     minutes: float | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -88,6 +81,8 @@ def train(
 ) -> Trained:
     """Train a model into the folder `output`, or finish one that was cut short.
 
+    Data with boxes trains a detector. For other data, `method` is `fast` by default.
+
     `minutes` (5 by default) covers the whole call. `steps` takes its place, and gives the same
     model for the same `seed`. `settings` changes single keys of the `recipe`. With no `data`,
     the method `clip` makes a zero-shot model of the classes in `descriptions`.
@@ -100,22 +95,38 @@ def train(
     _check_choices(split, group_by, seed)
     folder = OutputFolder(Path(output), "model", overwrite)
     folder.check(_MODEL_FILES)
-    labelled = None if data is None else read_labelled(data, samples)
+    boxed = read_boxed(data)
+    labelled = boxed or (None if data is None else read_labelled(data, samples))
     given = None if descriptions is None else read_descriptions(descriptions)
 
+    from seston.networks import DETECTOR
     from seston.training.pipeline import Request
     from seston.training.recipe import load_recipe
 
     overrides = dict(settings or {}) | ({"weights": str(weights)} if weights else {})
+    method = (method or (DETECTOR if boxed else "fast")).lower()
+    if boxed and (method != DETECTOR or teacher):
+        raise SestonError(
+            f"{boxed.name} has boxes, so it trains a detector. Leave out --method and --teacher."
+        )
+    if method == DETECTOR and not boxed:
+        raise SestonError("A detector needs boxes: give DATA in YOLO, COCO, VOC or CSIRO's format.")
     chosen = load_recipe(method, recipe, overrides)
     if given and not chosen.reads_descriptions:
         raise SestonError(f"The method {method} reads no descriptions. Use --method clip.")
     if labelled is None:
         return _from_descriptions(chosen, given, folder)
-    _check_classes(labelled.name, set(labelled.table["label"]))
-    groups = group_names(labelled.table, group_by) if split == "grouped" else [""] * len(labelled)
+    if split == "fresh":
+        labelled.table["split"] = ""
+    groups = [""] * len(labelled) if split == "random" else group_names(labelled.table, group_by)
     if minutes is None and not chosen.settings.timed:
         budget = Budget(seconds=None, steps=steps)
+    if not isinstance(labelled, LabelledSet):
+        request = Request(chosen, budget, seed, {}, None)
+        return Trained(
+            folder.path, *train_detector(request, labelled, groups, folder, fold, score_all)
+        )
+    _check_classes(labelled.name, set(labelled.table["label"]))
     words = _descriptions_for(labelled, given) if chosen.reads_descriptions else {}
     request = Request(chosen, budget, seed, words, load(teacher) if teacher else None)
     return _from_images(request, labelled, groups, folder, fold, score_all)
@@ -143,16 +154,16 @@ def _from_images(
         split = (
             make_fold(*pictures, fold)
             if fold
-            else make_split(*pictures, _tested_before(folder.path))
+            else make_split(*pictures, tested_before(folder.path))
         )
         split = without_known(split, examples.hashes, examples.copies, inherited)
         _check_classes(labelled.name, set(examples.table["label"][split.rows("train")]))
         training.learn(examples, split)
         with folder.staging() as staged:
             training.write(staged).write(staged)
-            _write_split(staged, examples, split, own_groups)
+            write_split(staged, examples.table, examples.hashes, split, own_groups)
             write_seen(staged, zip(examples.hashes.tolist(), split.parts, strict=True), inherited)
-            rows, notes = _rows_to_score(split, None if score_all else training.time_to_score)
+            rows, notes = rows_to_score(split, None if score_all else training.time_to_score)
             model = Model(staged)
             predictions, lost = predict(
                 model, labelled, np.take(examples.rows, rows).tolist(), groups
@@ -163,25 +174,6 @@ def _from_images(
             write_evaluation(staged, model, predictions, scores, training.notes + notes)
     training.checkpoint.remove()
     return Trained(folder.path, scores, notes, unreadable)
-
-
-def _rows_to_score(split: Split, most: int | None) -> tuple[Indices, list[str]]:
-    part = next(part for part in _BASES if part in split.parts)
-    rows = random_part(split.rows(part), most or None)
-    sizes = ", ".join(f"{name} {len(split.rows(name)):,}" for name in reversed(_BASES))
-    notes = [f"{split.statement} Images: {sizes}.", _BASES[part]]
-    if len(rows) < len(split.rows(part)):
-        notes.append(
-            f"Time allowed for a random {len(rows):,} of them. `seston evaluate` scores all."
-        )
-    return rows, notes
-
-
-def _write_split(folder: Path, examples: Examples, split: Split, groups: list[str]) -> None:
-    table = examples.table[["path", "label"]].assign(
-        split=split.parts, group=groups, picture_hash=list(map(hash_text, examples.hashes.tolist()))
-    )
-    write_frame(folder / files.SPLIT, table)
 
 
 def _from_descriptions(
@@ -220,10 +212,3 @@ def _check_classes(name: str, classes: set[str]) -> None:
         raise SestonError(
             f"{name} has {found} to train on. A classifier needs two classes or more."
         )
-
-
-def _tested_before(model: Path) -> list[int]:
-    """The test split of the model that is being replaced stays a test split."""
-    with suppress(SestonError):
-        return [value for value, part in read_seen(model).items() if part == "test"]
-    return []

@@ -14,12 +14,14 @@ METHODS = {
     "fusion": "fusion:Fusion",
     "timm": "plain:PlainNetwork",
 }
+DETECTOR = "detector"
 
 
 def network_class(method: str) -> type[Network]:
     """`timm:NAME` is the method `timm` with NAME as its backbone."""
     family = method.partition(":")[0]
-    if family not in METHODS:
-        raise unknown_choice("method", method, [m.replace("timm", "timm:NAME") for m in METHODS])
-    module, name = METHODS[family].split(":")
+    known = METHODS | {DETECTOR: "detector:DetectorNetwork"}
+    if family not in known:
+        raise unknown_choice("method", method, [m.replace("timm", "timm:NAME") for m in known])
+    module, name = known[family].split(":")
     return getattr(import_module(f"{__name__}.{module}"), name)

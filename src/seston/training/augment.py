@@ -14,7 +14,14 @@ def augment(square: Pixels, settings: Settings, random: np.random.Generator) -> 
     image = _orient(square, int(random.integers(_VIEWS[settings.orientations])))
     if settings.rotation or settings.zoom or settings.shift or settings.smallest_crop < 1:
         image = _warp(image, settings, random)
-    return _relight(image, settings, random)
+    return relight(image, settings, random)
+
+
+def random_view(settings: Settings, random: np.random.Generator) -> np.ndarray:
+    """One of the allowed flips and turns, as a matrix on x and y."""
+    view = int(random.integers(_VIEWS[settings.orientations]))
+    flips = np.diag([-1 if view & bit else 1 for bit in (1, 2)])
+    return flips[::-1] if view & 4 else flips
 
 
 def _orient(image: Pixels, view: int) -> Pixels:
@@ -42,7 +49,7 @@ def _warp(image: Pixels, settings: Settings, random: np.random.Generator) -> Pix
     return cv2.warpAffine(image, to_source, (side, side), None, flags, cv2.BORDER_REPLICATE)
 
 
-def _relight(image: Pixels, settings: Settings, random: np.random.Generator) -> Pixels:
+def relight(image: Pixels, settings: Settings, random: np.random.Generator) -> Pixels:
     strengths = np.array([settings.brightness, settings.contrast, settings.saturation])
     if not strengths.any():
         return image

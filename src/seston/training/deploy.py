@@ -52,6 +52,7 @@ def deploy(
         squares = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         sizes = np.ones((_CHECKED_IMAGES, 2), np.float32)
     export_onnx(network, folder / FLOAT_GRAPH, squares, sizes)
+    side = preprocessing.input_size
     card = ModelCard(
         seston_version=__version__,
         method=recipe.method,
@@ -62,7 +63,7 @@ def deploy(
         calibration=Calibration(temperature=1, offsets=[0] * len(training_counts)),
         graphs=[Graph.of(folder / FLOAT_GRAPH, _BATCH_SIZE)],
         recipe=recipe.as_dict(),
-        training=story | _cost(network, preprocessing.input_size),
+        training=story | cost(network, torch.zeros(1, 3, side, side), torch.ones(1, 2)),
     )
     return Deployed(card, Engine(folder / FLOAT_GRAPH, _BATCH_SIZE))
 
@@ -91,10 +92,10 @@ def calibrate_and_quantise(
     return Deployed(card, engine)
 
 
-def _cost(network: Network, side: int) -> dict[str, float]:
+def cost(network: torch.nn.Module, *inputs: torch.Tensor) -> dict[str, float]:
     """All parameters, and the work for one image, counting a multiply and an add as two."""
     # The fused attention kernel is invisible to the counter.
     with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        network(torch.zeros(1, 3, side, side), torch.ones(1, 2))
+        network(*inputs)
     parameters = sum(parameter.numel() for parameter in network.parameters())
     return {"parameters": parameters, "gflops": counter.get_total_flops() / 1e9}

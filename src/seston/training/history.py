@@ -5,13 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import log_softmax
-from sklearn.metrics import f1_score, matthews_corrcoef
 
-from seston.common.progress import quietly
 from seston.common.tables import write_table
-from seston.datasets.copies import Indices
-from seston.inference.engine import Floats
 
 _COLUMNS = [
     *("step", "seconds", "loss", "accuracy"),
@@ -22,22 +17,12 @@ _COLUMNS = [
 @dataclass
 class History:
     points: list[dict[str, float]] = field(default_factory=list)
-    recent: list[tuple[float, float]] = field(default_factory=list)
-    """Each step's loss and accuracy since the last point."""
+    recent: list[dict[str, float]] = field(default_factory=list)
+    """Each step's scores since the last point."""
 
-    def add_point(self, step: int, seconds: float, scores: Floats, labels: Indices) -> None:
-        """`scores` and `labels` are of validation images, and may be empty."""
-        loss, accuracy = np.mean(self.recent, axis=0)
-        point = {"step": step, "seconds": seconds, "loss": loss, "accuracy": accuracy}
-        if len(labels):
-            guesses = scores.argmax(axis=1)
-            with quietly():
-                point |= {
-                    "val_loss": -log_softmax(scores, axis=1)[np.arange(len(labels)), labels].mean(),
-                    "val_accuracy": np.mean(guesses == labels),
-                    "val_macro_f1": f1_score(labels, guesses, average="macro"),
-                    "val_mcc": matthews_corrcoef(labels, guesses),
-                }
+    def add_point(self, step: int, seconds: float, validation: dict[str, float]) -> None:
+        means = {name: np.mean([scores[name] for scores in self.recent]) for name in self.recent[0]}
+        point = {"step": step, "seconds": seconds, **means, **validation}
         self.points.append({name: round(float(value), 5) for name, value in point.items()})
         self.recent.clear()
 

@@ -9,19 +9,17 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from torch import Tensor
-from torch.nn import functional
 
 from seston.common.errors import SestonError
-from seston.common.progress import progress
+from seston.common.progress import progress, say
 from seston.networks.base import Network
-from seston.training.batches import Lesson
-from seston.training.budget import Schedule
+from seston.training.allowance import curve_points
+from seston.training.budget import Budget, Schedule
 from seston.training.checkpoint import Checkpoint
-from seston.training.distil import blend_with_teacher
+from seston.training.course import Course
 from seston.training.history import History
 from seston.training.optimiser import make_optimiser, set_learning_rate
 from seston.training.recipe import Settings
-from seston.training.sampler import Sampler
 
 
 class Diverged(SestonError):
@@ -29,15 +27,11 @@ class Diverged(SestonError):
 
 
 class Trainer:
-    def __init__(
-        self, network: Network, settings: Settings, training: Lesson, validation: Lesson, seed: int
-    ) -> None:
+    def __init__(self, network: Network, settings: Settings, course: Course, seed: int) -> None:
         self.history = History()
         self._settings = settings
-        self._training = training
-        self._validation = validation
+        self._course = course
         self._seed = seed
-        self._sampler = Sampler(training.labels, settings)
         self._best: dict[str, Tensor] = {}
         self._accelerator = Accelerator()
         self._device = self._accelerator.device
@@ -45,16 +39,39 @@ class Trainer:
         self._prepared, self._optimiser = self._accelerator.prepare(
             network, make_optimiser(network, settings)
         )
-        if settings.cache:
-            training.cache_features(network, self._device)
+        course.begin(network, self._device)
 
-    def fit(self, schedule: Schedule, checkpoint: Checkpoint, plan: dict[str, Any]) -> None:
-        """Train in place, and leave the network on the processor, ready to export.
+    def fit(
+        self,
+        budget: Budget,
+        steps: int,
+        reserved: float,
+        checkpoint: Checkpoint,
+        plan: dict[str, Any],
+    ) -> int:
+        """Train in place, leave the network on the processor, and return the steps taken.
 
-        `plan` is saved with each checkpoint, so that a resumed run makes the same choices.
+        It ends after `steps`, or in time to leave `reserved` seconds of the budget. `plan` is
+        saved with each checkpoint, so that a resumed run makes the same choices.
         """
         if checkpoint.facts:
+            schedule = Schedule(**checkpoint.facts["schedule"])
+            say(f"Resuming after step {schedule.step:,}.")
             self._restore(checkpoint)
+        else:
+            steps = steps if budget.steps is None else budget.steps
+            schedule = Schedule(
+                steps, budget.seconds_for_training(reserved), curve_points(budget, steps)
+            )
+        try:
+            self._follow(schedule, checkpoint, plan)
+        except Diverged:
+            checkpoint.remove()  # Resuming would only diverge again.
+            raise
+        say(f"Trained for {schedule.step:,} steps in {schedule.elapsed:.0f} s.")
+        return schedule.step
+
+    def _follow(self, schedule: Schedule, checkpoint: Checkpoint, plan: dict[str, Any]) -> None:
         self._network.train()
         started = time.monotonic() - schedule.elapsed
         with progress("Training", 1) as advance:
@@ -76,15 +93,8 @@ class Trainer:
         # Seeding each step afresh makes it independent of how the run got here.
         random = np.random.default_rng([self._seed, step])
         torch.manual_seed(int(random.integers(2**63)))
-        settings, picks = self._settings, self._sampler.next_batch(random)
-        batch = self._training.draw(picks, settings, random, self._device)
-        scores = self._prepared(batch.inputs, batch.sizes, is_encoded=settings.cache).scores
-        losses = functional.cross_entropy(
-            scores, batch.labels, label_smoothing=settings.label_smoothing, reduction="none"
-        )
-        if batch.teacher is not None:
-            losses = blend_with_teacher(losses, scores, batch.teacher)
-        loss = losses.mean()
+        settings = self._settings
+        loss, scores = self._course.loss(self._prepared, random)
         if not math.isfinite(loss.item()):
             raise Diverged(f"The loss became {loss.item()} at step {step + 1}. {self._cause(step)}")
         set_learning_rate(self._optimiser, settings, done)
@@ -93,10 +103,7 @@ class Trainer:
         if settings.clip_gradients:
             self._accelerator.clip_grad_norm_(self._network.parameters(), settings.clip_gradients)
         self._optimiser.step()
-        right = scores.detach().softmax(dim=1).gather(1, batch.labels[:, None])
-        self._sampler.observe(picks, right[:, 0].float().cpu().numpy())
-        accuracy = (scores.argmax(dim=1) == batch.labels).float().mean()
-        self.history.recent.append((loss.item(), accuracy.item()))
+        self.history.recent.append({"loss": loss.item(), **scores})
 
     def _cause(self, step: int) -> str:
         if step == 0:
@@ -104,8 +111,8 @@ class Trainer:
         return f"The updates blew up. Set a learning_rate below {self._settings.learning_rate:g}."
 
     def _validate(self, schedule: Schedule) -> None:
-        scores = self._validation.scores(self._network, self._device)
-        self.history.add_point(schedule.step, schedule.elapsed, scores, self._validation.labels)
+        scores = self._course.validate(self._network)
+        self.history.add_point(schedule.step, schedule.elapsed, scores)
         if self._settings.keep == "best" and self.history.latest_is_best:
             self._best = {name: tensor.clone() for name, tensor in self._changing().items()}
         self._network.train()
@@ -115,11 +122,10 @@ class Trainer:
         return {name: t for name, t in self._network.state_dict().items() if name not in frozen}
 
     def _state(self) -> dict[str, Tensor]:
-        sampler = {"doubt": self._sampler.doubt, "queue": self._sampler.queue}
         groups = {
             "network": self._changing(),
             "best": self._best,
-            "sampler": {name: torch.from_numpy(values) for name, values in sampler.items()},
+            "course": self._course.state(),
             **self._optimiser.state_dict()["state"],  # By each parameter's number.
         }
         return {
@@ -133,11 +139,7 @@ class Trainer:
             groups.setdefault(group, {})[name] = tensor
         self._network.load_state_dict(groups.pop("network"), strict=False)
         self._best = groups.pop("best", {})
-        sampler = groups.pop("sampler")
-        self._sampler.doubt, self._sampler.queue = (
-            sampler["doubt"].numpy(),
-            sampler["queue"].numpy(),
-        )
+        self._course.restore(groups.pop("course", {}))
         moments = {int(number): named for number, named in groups.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         # A fused step walks memory in order, so each moment must be laid out like its parameter.

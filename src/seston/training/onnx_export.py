@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from seston.common.errors import SestonError
 from seston.common.progress import quietly
-from seston.inference.engine import Engine, Floats
+from seston.inference.engine import Engine, Floats, open_session
 from seston.networks.base import Network, as_images
 from seston.sources.pictures import Pixels
 
@@ -30,19 +30,41 @@ def export_onnx(network: Network, path: Path, squares: Pixels, sizes: Floats) ->
     deployed = _FromBytes(network).eval()
     inputs = torch.tensor(squares), torch.tensor(sizes)
     names = ["pixels", "sizes", "scores", "features", *["extras"] * bool(network.extra_columns)]
-    with torch.no_grad(), quietly():  # The check below says whether tracing went wrong.
-        expected = deployed(*inputs)[0].numpy()
+    _trace(deployed, (inputs[0][:2], inputs[1][:2]), path, {name: {0: "batch"} for name in names})
+    _check(deployed, inputs, Engine(path, len(squares)).run(squares, sizes).scores)
+
+
+def export_detector(deployed: nn.Module, path: Path, picture: Pixels) -> None:
+    """It is traced on another shape than it is checked on, since frames come in any."""
+    cells = {0: "batch", 1: "cells"}
+    axes = {"pixels": {0: "batch", 1: "height", 2: "width"}, "boxes": cells, "scores": cells}
+    _trace(deployed, (torch.zeros(2, 160, 224, 3, dtype=torch.uint8),), path, axes)
+    boxes, _ = open_session(path).run(None, {"pixels": picture[None]})
+    _check(deployed, (torch.tensor(picture)[None],), boxes)
+
+
+@torch.no_grad()
+def _trace(
+    deployed: nn.Module, inputs: tuple[Tensor, ...], path: Path, axes: dict[str, dict[int, str]]
+) -> None:
+    """`axes` names the inputs and then the outputs."""
+    with quietly():  # The check says whether tracing went wrong.
         torch.onnx.export(
             deployed,
-            (inputs[0][:2], inputs[1][:2]),
+            inputs,
             path,
-            input_names=names[:2],
-            output_names=names[2:],
-            dynamic_axes={name: {0: "batch"} for name in names},
+            input_names=list(axes)[: len(inputs)],
+            output_names=list(axes)[len(inputs) :],
+            dynamic_axes=axes,
             opset_version=OPSET,
             dynamo=False,  # Tracing takes a second; the newer exporter takes many of the budget's.
         )
-    gap = np.abs(Engine(path, len(squares)).run(squares, sizes).scores - expected).max()
+
+
+@torch.no_grad()
+def _check(deployed: nn.Module, inputs: tuple[Tensor, ...], exported: Floats) -> None:
+    expected = deployed(*inputs)[0].numpy()
+    gap = np.abs(exported - expected).max()
     if not gap <= _TOLERANCE * max(1, np.abs(expected).max()):
         raise SestonError(
             f"The ONNX graph's scores differ from PyTorch's by {gap:.3g}, so no model was saved. "

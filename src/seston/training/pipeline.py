@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,15 +16,16 @@ from seston.datasets.splits import Split, random_part
 from seston.inference.card import HISTORY, ModelCard
 from seston.inference.model import Model
 from seston.networks.base import Network
-from seston.training.allowance import Allowance, curve_points, part_with_every_class
+from seston.training.allowance import Allowance, part_with_every_class
 from seston.training.batches import Lesson, check_cacheable
-from seston.training.budget import Budget, Schedule
+from seston.training.budget import Budget
 from seston.training.checkpoint import Checkpoint
+from seston.training.course import ClassCourse
 from seston.training.deploy import calibrate_and_quantise, deploy
 from seston.training.distil import ask_teacher, teacher_columns
 from seston.training.examples import Examples
 from seston.training.history import History
-from seston.training.loop import Diverged, Trainer
+from seston.training.loop import Trainer
 from seston.training.machine import choose_settings, prepare_processor
 from seston.training.recipe import Recipe
 
@@ -153,31 +153,16 @@ class Training:
             training.teacher = ask_teacher(
                 request.teacher, self._labelled, rows, self._classes, seconds
             )
-        trainer = Trainer(self._network, settings, training, curve, request.seed)
-        schedule = self._schedule()
-        plan: dict[str, Any] = {"choices": self._choices, "allowance": asdict(self._allowance)}
-        try:
-            trainer.fit(schedule, self.checkpoint, plan)
-        except Diverged:
-            self.checkpoint.remove()  # Resuming would only diverge again.
-            raise
-        say(f"Trained for {schedule.step:,} steps in {schedule.elapsed:.0f} s.")
-        self._history = trainer.history
-        self._story["steps"] = schedule.step
-
-    def _schedule(self) -> Schedule:
-        if self.checkpoint.facts:
-            schedule = Schedule(**self.checkpoint.facts["schedule"])
-            say(f"Resuming after step {schedule.step:,}.")
-            return schedule
-        settings, budget = self.recipe.settings, self._request.budget
-        steps = budget.steps or math.ceil(
-            settings.epochs * len(self._training.rows) / settings.batch_size
+        trainer = Trainer(
+            self._network, settings, ClassCourse(training, curve, settings), request.seed
         )
-        if budget.seconds is not None:
-            steps = max(steps, _LEAST_STEPS)
-        seconds = budget.seconds_for_training(self._allowance.reserved)
-        return Schedule(steps, seconds, curve_points(budget, steps))
+        steps = math.ceil(settings.epochs * len(training.rows) / settings.batch_size)
+        steps = steps if request.budget.seconds is None else max(steps, _LEAST_STEPS)
+        plan = {"choices": self._choices, "allowance": asdict(self._allowance)}
+        self._story["steps"] = trainer.fit(
+            request.budget, steps, self._allowance.reserved, self.checkpoint, plan
+        )
+        self._history = trainer.history
 
     def _what_was_chosen(self, available: int) -> str:
         settings, used = self.recipe.settings, len(self._training.rows)

@@ -16,7 +16,7 @@ from seston.networks import network_class
 from seston.networks.base import Network, Options, Task
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Side = Annotated[int, Field(ge=16, le=1024)]
+Side = Annotated[int, Field(ge=16, le=8192)]
 
 
 class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):

@@ -1,0 +1,1 @@
+"""From frames to objects: motion, boxes, tiling and tracking."""

@@ -1,0 +1,1 @@
+"""What the shared loop needs to train a detector."""
