@@ -20,8 +20,11 @@ def test_every_variant_of_a_shipped_study_builds_and_differs(path):
         recipe = load_recipe(arguments["method"], arguments.get("recipe"), arguments["settings"])
         with torch.device("meta"):
             network = recipe.build(list("abc"), {}).eval()
-            assert network(torch.empty(2, 3, 64, 64), torch.empty(2, 2)).scores.shape == (2, 3)
-        assert all(network.spatial_stages())
+            if recipe.method == "detector":
+                assert network.deployed()(torch.empty(2, 64, 64, 3))[1].shape == (2, 84, 3)
+            else:
+                assert network(torch.empty(2, 3, 64, 64), torch.empty(2, 2)).scores.shape == (2, 3)
+                assert all(network.spatial_stages())
         recipes.add(str([recipe.method, recipe.as_dict()]))
     assert len(recipes) == len(study.variant)
 

@@ -136,7 +136,7 @@ def classify(
     model: options.ModelFolder,
     target: Annotated[Path, output("RUN", "A run folder, or a .csv or .parquet file.")],
     samples: options.Samples = None,
-    measure: Annotated[bool, typer.Option("--measure", help="Add sizes and biovolume.")] = False,
+    measure: options.Measure = False,
     root: options.Root = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -155,6 +155,61 @@ def classify(
     fail_if_any(result.unreadable)
 
 
+@app.command(epilog="Example: seston detect film.mp4 --setup flow -o run")
+def detect(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(metavar="INPUT...", help="Videos, folders, camera:0 or a stream's address."),
+    ],
+    run: Annotated[Path, output("RUN", "The run folder to write.")],
+    model: Annotated[
+        Path | None,
+        typer.Option("--model", "-m", metavar="DETECTOR", help="Without one, motion is detected."),
+    ] = None,
+    classifier: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Label each track from its crops.")
+    ] = None,
+    setup: options.Setup = None,
+    samples: options.Samples = None,
+    sequence: Annotated[
+        bool, typer.Option("--sequence", help="A folder's stills follow each other: track them.")
+    ] = False,
+    fps: Annotated[float | None, typer.Option(help="A sequence's frames a second.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="How long to read a live source.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The score from which a box starts a track.")
+    ] = None,
+    measure: options.Measure = False,
+    annotate: Annotated[
+        bool, typer.Option("--annotate", help="Draw the tracks on the video, in RUN/annotated.")
+    ] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Find and track the organisms in video, stills or a live source."""
+    result = seston.detect(
+        inputs,
+        run,
+        model=model,
+        classifier=classifier,
+        setup=setup,
+        samples=samples,
+        sequence=sequence,
+        fps=fps,
+        seconds=seconds,
+        threshold=threshold,
+        measure=measure,
+        overwrite=overwrite,
+    )
+    for note in result.notes:
+        typer.echo(note)
+    kind = "objects" if model or classifier else "moving objects"
+    typer.echo(f"{run} holds {result.objects:,} {kind}, in {result.samples:,} sample(s).")
+    if annotate and result.objects:
+        typer.echo(f"Wrote {seston.export(run, 'video', run / 'annotated', overwrite=True).path}.")
+    typer.echo(f"Next: seston count {run}")
+    fail_if_any(result.unreadable)
+
+
 @app.command(epilog="Example: seston count run -o counts.csv")
 def count(
     run: options.RunFolder,
@@ -164,6 +219,7 @@ def count(
     whole: Annotated[
         bool, typer.Option("--whole", help="Declare that nothing was filtered out of its exports.")
     ] = False,
+    setup: options.Setup = None,
     by: Annotated[
         str | None, typer.Option(metavar="PERIOD", help="Pool each series by day, week or month.")
     ] = None,
@@ -173,7 +229,14 @@ def count(
     from seston.runs.schema import REPORT, counts_name
 
     counts = seston.count(
-        run, target, samples=samples, taxa=taxa, whole=whole, by=by, overwrite=overwrite
+        run,
+        target,
+        samples=samples,
+        taxa=taxa,
+        whole=whole,
+        setup=setup,
+        by=by,
+        overwrite=overwrite,
     )
     print_totals(counts)
     typer.echo(f"Wrote {target or run / counts_name(by and by.lower())} and {run / REPORT}.")
@@ -253,7 +316,10 @@ def explain(
 def export(
     run: options.RunFolder,
     to: Annotated[
-        str, typer.Option(metavar="FORMAT", help="csv, folders, ecotaxa, ifcb-h5 or dwca.")
+        str,
+        typer.Option(
+            metavar="FORMAT", help="csv, folders, ecotaxa, ifcb-h5, dwca, coco, mot or video."
+        ),
     ],
     target: Annotated[Path, output("PATH", "The file or folder to write.")],
     samples: options.Samples = None,

@@ -35,6 +35,8 @@ Samples = Annotated[
     Path | None,
     typer.Option(metavar="SHEET", help="Times, places, volumes and pixel sizes, as CSV or Excel."),
 ]
+Setup = Annotated[str | None, typer.Option(help="How films were made: flow, transect or fixed.")]
+Measure = Annotated[bool, typer.Option("--measure", help="Add sizes and biovolume.")]
 Taxa = Annotated[
     Path | None,
     typer.Option(metavar="TABLE", help="Names, merges and alert levels, as CSV or Excel."),

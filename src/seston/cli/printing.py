@@ -47,6 +47,9 @@ def print_totals(counts: "pd.DataFrame") -> None:
     statuses = counts.drop_duplicates(["sample", "series"])["status"].value_counts()
     tallied = ", ".join(f"{n:,} {status}" for status, n in statuses.items()) or "none"
     typer.echo(f"{'Periods' if 'samples' in counts else 'Samples'}: {tallied}.")
+    if "tracks" in counts:
+        methods = " or ".join(sorted(set(counts["method"]) & {"tracks", "MaxN"})) or "boxes"
+        typer.echo(f"Films are counted by {methods}. Animals never detected are in no count.")
     if "alert" in counts:
         for label, rows in counts[counts["alert"].fillna(False)].groupby("label"):
             typer.echo(f"Alert: {label} reached its level in {some(rows['sample'], 3)}.")

@@ -10,8 +10,6 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_TASKS_AHEAD_PER_THREAD = 8
-
 
 @cache
 def usable_cores() -> int:
@@ -27,14 +25,16 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield batch
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map` on a thread per core. Unlike `Executor.map`, it reads only a little ahead."""
+def ordered_map(
+    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 8
+) -> Iterator[Result]:
+    """Like `map` on a thread per core. Unlike `Executor.map`, it reads just `ahead` each."""
     pool = ThreadPoolExecutor(usable_cores())
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) >= _TASKS_AHEAD_PER_THREAD * usable_cores():
+            if len(pending) >= ahead * usable_cores():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -50,13 +50,13 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
         redirect_stdout=False,
         disable=not has_bar,
     )
-    task = bar.add_task(title, total=total)
+    task = bar.add_task(title, total=total or None)
     logged = time.monotonic()
 
     def advance(amount: float) -> None:
         nonlocal logged
         bar.advance(task, amount)
-        if not has_bar and time.monotonic() - logged > _LOG_EVERY_SECONDS:
+        if total and not has_bar and time.monotonic() - logged > _LOG_EVERY_SECONDS:
             logged = time.monotonic()
             state = bar.tasks[0]
             say(f"{title}: {state.percentage:.0f}%, about {state.time_remaining or 0:.0f} s left")

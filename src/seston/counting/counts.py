@@ -33,7 +33,10 @@ def counts_table(tally: Tally) -> pd.DataFrame:
     total, validated = grid(sums["objects"]), grid(sums["objects"] * sums["validated"])
     is_checked = (validated == total).all(axis=1) & (waters["status"] == "ok").to_numpy()
     exact = np.where(is_checked[:, None], total, np.nan).ravel()
-    methods = np.where(is_checked, "validated", np.where(has_failed, "", "predictions"))
+    methods = np.where(
+        is_checked & (waters["method"] == "predictions"), "validated", waters["method"]
+    )
+    methods[has_failed] = ""
     litres = waters["volume_ml"].to_numpy()[:, None] / 1000
     per_litre = grid(sums["weighted"]) / litres
     columns = {name: each_label(waters[name]) for name in ("sample", "series", "time")} | {
@@ -49,6 +52,12 @@ def counts_table(tally: Tally) -> pd.DataFrame:
     }
     if tally.has_nets:
         columns["objects_per_m3"] = 1000 * per_litre.ravel()
+    if waters["area_ha"].notna().any():
+        columns["objects_per_ha"] = (
+            grid(sums["weighted"]) / waters[["area_ha"]].to_numpy()
+        ).ravel()
+    if tally.peaks is not None:
+        columns |= _peak_columns(tally, tally.peaks)
     if tally.is_measured:
         biovolume = grid(sums["biovolume_um3"])
         is_known = np.isfinite(biovolume).all(axis=1, keepdims=True)
@@ -57,6 +66,16 @@ def counts_table(tally: Tally) -> pd.DataFrame:
         columns |= _taxon_columns(tally, per_litre, grid(sums["cells"]) / litres)
     last = ["volume_ml", *["samples"] * ("samples" in waters), "note"]
     return pd.DataFrame(columns | {name: each_label(waters[name]) for name in last})
+
+
+def _peak_columns(tally: Tally, peaks: pd.DataFrame) -> dict[str, Any]:
+    cells = pd.MultiIndex.from_product([tally.waters["sample"], tally.labels])
+    table = peaks.set_index(["sample", "label"]).reindex(cells)
+    is_film = tally.waters["is_film"].repeat(len(tally.labels)).to_numpy()
+    zeros = dict.fromkeys(["tracks", "max_n", "mean_per_frame"], 0)
+    table.loc[is_film] = table.loc[is_film].fillna(zeros)
+    table = table.astype({"tracks": "Int64", "max_n": "Int64"})
+    return {name: table[name].array for name in table}
 
 
 def _taxon_columns(tally: Tally, objects_per_l: Grid, cells_per_l: Grid) -> dict[str, Any]:

@@ -3,26 +3,29 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from seston.counting.films import PEAK_COLUMNS, FilmCount
+from seston.counting.waters import WATER_COLUMNS, water_of
 from seston.runs.decisions import Overrides
-from seston.runs.run import Run, StoredSample
+from seston.runs.run import Run
 from seston.runs.taxa import Taxa
 
-MAX_LOST_SHARE = 0.001
-"""A sample that lost more of its objects than this has no concentration."""
-
 AMOUNTS = ["objects", "weighted", "biovolume_um3", "cells"]
+
+_COLUMNS = [*Overrides.COLUMNS, "weight", "biovolume_px"]
 
 
 @dataclass(frozen=True)
 class Tally:
     waters: pd.DataFrame
-    """A row per sample: `sample, series, time, status, is_sound, volume_ml, note`."""
+    """A row of `WATER_COLUMNS` for each sample."""
     sums: pd.DataFrame
     """`sample, label, validated` and the `AMOUNTS`, for what was seen. NaN is unknown."""
+    peaks: pd.DataFrame | None
+    """`sample, label` and the `PEAK_COLUMNS`, if the run has films."""
     labels: list[str]
     """All that could have been seen."""
     taxa: Taxa
@@ -34,8 +37,15 @@ class Tally:
     def of(cls, run: Run) -> Self:
         overrides = Overrides(run.folder)
         taxa, samples = overrides.taxa, [s for s in run.samples.values() if not s.left_out]
-        pieces = run.objects([*Overrides.COLUMNS, "weight", "biovolume_px"])
-        sums = pa.concat_tables(_summed(overrides.decided(piece)) for piece in pieces).to_pandas()
+        plain = run.objects(_COLUMNS, [sample for sample in samples if not sample.has_film])
+        pieces, films = [_summed(overrides.decided(piece)) for piece in plain], {}
+        for sample in (sample for sample in samples if sample.has_film):
+            objects = pa.concat_tables(map(overrides.decided, run.objects(_COLUMNS, [sample])))
+            labels = objects.select(["object", "label"]).to_pandas().set_index("object")["label"]
+            film = films[sample.name] = FilmCount.of(sample, labels.map(taxa.rename))
+            is_counted = pc.is_in(objects["object"], pa.array(film.counted, pa.string()))
+            pieces.append(_summed(objects.filter(is_counted)))
+        sums = pa.concat_tables(pieces).to_pandas()
         scales = {sample.name: sample.facts.microns_per_pixel for sample in samples}
         seen = sums["label"].unique()
         cells = sums["label"].map({label: taxa.cells_per_object(label) for label in seen})
@@ -46,12 +56,17 @@ class Tally:
         )
         unweighted = set(sums["sample"][sums["weighted"].isna()])
         waters = pd.DataFrame(
-            [_water(sample, sample.name in unweighted) for sample in samples],
-            columns=["sample", "series", "time", "status", "is_sound", "volume_ml", "note"],
-        ).astype({"volume_ml": float, "is_sound": bool})
+            [water_of(s, s.name in unweighted, films.get(s.name)) for s in samples],
+            columns=WATER_COLUMNS,
+        ).astype({"volume_ml": float, "area_ha": float, "is_sound": bool})
+        peaks = None
+        if films:
+            peaks = pd.concat(film.peaks.assign(sample=name) for name, film in films.items())
+            sums = _with_max_n(sums, peaks, waters["sample"][waters["method"] == "MaxN"])
         return cls(
             waters.assign(time=pd.to_datetime(waters["time"], utc=True)),
             sums,
+            peaks if peaks is None else peaks[["sample", "label", *PEAK_COLUMNS]],
             sorted(set(map(taxa.rename, [*run.classes, *seen])), key=lambda n: (n.casefold(), n)),
             taxa,
             run.is_measured,
@@ -71,18 +86,10 @@ def _summed(objects: pa.Table) -> pa.Table:
     return sums.rename_columns(names)
 
 
-def _water(sample: StoredSample, lacks_weights: bool) -> tuple[object, ...]:
-    facts, lost = sample.facts, len(sample.unreadable)
-    is_sound = sample.status != "failed" and lost <= MAX_LOST_SHARE * sample.total
-    obstacles = {
-        "it failed": sample.status == "failed",
-        f"over {MAX_LOST_SHARE:.1%} of it is unreadable": sample.status != "failed"
-        and not is_sound,
-        f"it lacks {' and '.join(facts.missing)}": facts.missing,
-        "it may be filtered, and is not declared whole": not facts.whole,
-        "an acquisition lacks acq_sub_part": lacks_weights,
-    }
-    reasons = [reason for reason, applies in obstacles.items() if applies]
-    note = f"No concentration: {'; '.join(reasons)}." if reasons else ""
-    volume = np.nan if reasons else facts.volume_ml
-    return sample.name, facts.series, facts.time, sample.status, is_sound, volume, note
+def _with_max_n(sums: pd.DataFrame, peaks: pd.DataFrame, fixed: pd.Series) -> pd.DataFrame:
+    """Before a fixed camera animals leave and return, so only the most seen at once is sure."""
+    is_fixed, keys = sums["sample"].isin(fixed), ["sample", "label"]
+    checked = sums[is_fixed].groupby(keys, as_index=False)["validated"].all()
+    most = checked.merge(peaks, on=keys)
+    most = most[[*keys, "validated"]].assign(objects=most["max_n"], weighted=most["max_n"])
+    return pd.concat([sums[~is_fixed], most], ignore_index=True)

@@ -41,4 +41,5 @@ def shared_areas(first: Floats, second: Floats) -> Floats:
 def overlaps(first: Floats, second: Floats) -> Floats:
     """Intersection over union."""
     shared = shared_areas(first, second)
-    return shared / (areas(first)[:, None] + areas(second) - shared + 1e-9)
+    union = areas(first)[:, None] + areas(second) - shared
+    return (shared / np.maximum(union, 1e-9)).astype(np.float32)

@@ -102,7 +102,9 @@ class Detector:
         )
         found = found.only(np.argsort(-found.scores)[:_MOST_PER_TILE])
         corner = np.array(tile[:2] * 2, np.float32)
-        return found._replace(boxes=np.clip(found.boxes + corner, corner, np.float32(tile[2:] * 2)))
+        return found._replace(
+            boxes=np.clip(found.boxes + corner, corner, np.array(tile[2:] * 2, np.float32))
+        )
 
 
 def padded(pixels: Pixels) -> Pixels:

@@ -22,7 +22,7 @@ _F2_OVERLAPS = np.linspace(0.3, 0.8, 11)
 
 
 class Judged(NamedTuple):
-    """One image's true boxes and what was found there, best first. Classes index `Trial.classes`."""
+    """One image's true boxes and what was found there, best first. Classes are a `Trial`'s."""
 
     file: str
     truth: Boxes
@@ -75,7 +75,7 @@ def run_trial(detector: Detector, boxed: BoxedSet, rows: list[int]) -> Trial:
             pixels = read_picture(boxed.files[row])
         except UnreadablePicture as error:
             raise SestonError(f"{boxed.files[row]} cannot be read: {error}.") from error
-        truth = boxed.boxes[row] * np.float32([1, *pixels.shape[1::-1] * 2])
+        truth = boxed.boxes[row] * np.array([1, *pixels.shape[1::-1] * 2], np.float32)
         truth[:, 0] = numbers[truth[:, 0].astype(int)]
         found = detector.find(pixels, detector.scale_for([pixels]), _LEAST_SCORE)
         best = np.argsort(-found.scores)[: max(_MOST_PER_IMAGE, 3 * len(truth))]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from seston.common.errors import SestonError
+from seston.common.parallel import usable_cores
 from seston.evaluation import paired
 from seston.evaluation.intervals import units_of
 from seston.evaluation.metrics import by_size, class_scores, label_scores
@@ -119,3 +120,19 @@ def _method(outcomes: list[Outcome], has_folds: bool) -> str:
         f"Accuracy is compared with the baseline's by {test}. The p-values are adjusted by Holm's "
         f"method, and a verdict needs p < {paired.ALPHA}. 'Cannot tell' does not mean equal."
     )
+
+
+@dataclass(frozen=True)
+class DetectorComparison:
+    summary: pd.DataFrame
+    runs: pd.DataFrame
+
+    @classmethod
+    def of(cls, runs: pd.DataFrame) -> "DetectorComparison":
+        by_variant = runs.drop(columns="run").groupby("variant", sort=False)
+        spread = by_variant[["map50", "map", "f2"]].std().add_suffix("_sd")
+        summary = by_variant.mean().join(spread).reset_index()
+        # Each core works on a frame of its own.
+        return cls(
+            summary.assign(latency_ms=1000 * usable_cores() / summary["images_per_second"]), runs
+        )

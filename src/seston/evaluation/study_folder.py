@@ -11,8 +11,9 @@ from seston.common.errors import SestonError
 from seston.common.files import read_versioned, write_json
 from seston.common.names import safe_name
 from seston.common.outputs import MANIFEST, already_exists, not_ours
+from seston.datasets.boxes.boxed import BoxedSet
 from seston.datasets.labelled import LabelledSet
-from seston.inference.card import CARD, ModelCard, checksum
+from seston.inference.card import CARD, METRICS, ModelCard, checksum
 
 FORMAT_VERSION = 1
 
@@ -22,7 +23,7 @@ _MODELS = "runs"
 
 class StudyFolder:
     def __init__(
-        self, path: Path, labelled: LabelledSet, derived: Iterable[str], overwrite: bool
+        self, path: Path, labelled: LabelledSet | BoxedSet, derived: Iterable[str], overwrite: bool
     ) -> None:
         self.path = path
         self._overwrite = overwrite
@@ -67,8 +68,14 @@ class StudyFolder:
         }
         self._save()
 
+    def scores(self, variant: str, run: str) -> dict[str, float]:
+        """A detector's. They are NaN if its test images had no boxes."""
+        path = self.model(variant, run) / METRICS
+        metrics = json.loads(path.read_bytes()) if path.exists() else {}
+        return {name: metrics.get(name, float("nan")) for name in ("map50", "map", "f2")}
+
     def costs(self, variant: str, run: str) -> dict[str, float]:
-        card = ModelCard.read(self.model(variant, run))
+        card = ModelCard.read(self.model(variant, run), task=None)
         return {
             "million_parameters": card.training["parameters"] / 1e6,
             "gflops": card.training["gflops"],

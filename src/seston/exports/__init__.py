@@ -10,6 +10,9 @@ FORMATS = {
     "ecotaxa": "ecotaxa:write_ecotaxa",
     "ifcb-h5": "dashboard:write_class_files",
     "dwca": "darwin_core:write_archive",
+    "coco": "coco:write_coco",
+    "mot": "mot:write_mot",
+    "video": "annotated:write_annotated",
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from seston.common.tables import check_table_target, write_table
 from seston.counting.sizes import PixelSizes
@@ -10,6 +11,7 @@ from seston.exports.request import Exported, Request
 from seston.runs.decisions import Overrides
 from seston.runs.run import Run
 from seston.runs.schema import MEASURES, PUBLIC_COLUMNS
+from seston.sources.films import TABLES, TRACK_COLUMNS, Film
 from seston.sources.pictures import hash_text
 
 
@@ -18,10 +20,27 @@ def public_objects(run: Run) -> Iterator[pa.Table]:
     overrides = Overrides(run.folder)
     pixel_sizes = PixelSizes(run)
     columns = PUBLIC_COLUMNS + run.extra_columns + MEASURES * run.is_measured
-    for piece in run.objects(columns):
+    films = [sample for sample in run.samples.values() if sample.has_film]
+    for piece in _with_tracks(run, columns) if films else run.objects(columns):
         piece = overrides.apply(pixel_sizes.with_microns(piece) if run.is_measured else piece)
         hashes = pa.array(map(hash_text, piece["picture_hash"].to_pylist()), pa.string())
         yield piece.set_column(PUBLIC_COLUMNS.index("picture_hash"), "picture_hash", hashes)
+
+
+def _with_tracks(run: Run, columns: list[str]) -> Iterator[pa.Table]:
+    for sample in run.samples.values():
+        tracks = (
+            Film(sample.origin).table("objects")
+            if sample.has_film
+            else TABLES["objects"].empty_table()
+        )
+        for piece in run.objects(columns, [sample]):
+            own = tracks.take(
+                pc.index_in(piece["object"], tracks["object"].cast(pa.string()).combine_chunks())
+            )
+            yield pa.table(
+                [*piece.columns, *own.select(TRACK_COLUMNS).columns], [*columns, *TRACK_COLUMNS]
+            )
 
 
 def write_objects(request: Request) -> Exported:

@@ -110,8 +110,8 @@ class ModelCard(BaseModel, frozen=True):
             raise SestonError(f"{folder / CARD} is damaged at '{place}'.") from error
         if task == "classify" != card.task:
             raise SestonError(
-                f"{folder} is a detector, and this needs a classifier. Use it with `seston detect`, "
-                "or score it on data with boxes."
+                f"{folder} is a detector, and this needs a classifier. Use it with "
+                "`seston detect`, or score it on data with boxes."
             )
         if task == "detect" != card.task:
             raise SestonError(

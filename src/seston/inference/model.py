@@ -106,28 +106,15 @@ class Model:
     ) -> Scored:
         """Read, prepare and run one batch on the calling thread."""
         preprocessing = self.card.preprocessing
-        squares, shapes, hashes, unreadable = [], [], [], {}
-        for position, read in enumerate(readers):
-            try:
-                pixels = read()
-            except UnreadablePicture as error:
-                unreadable[position] = str(error)
-                continue
-            squares.append(preprocessing.square(pixels))
-            shapes.append(pixels.shape[:2])
-            hashes.append(pictures.picture_hash(pixels))
+        squares, read = read_each(readers, preprocessing.square)
         widths = len(self.classes), 0, len(self.card.extra_columns)
         outputs = Outputs(*(np.empty((0, width), np.float32) for width in widths))
         if squares:
-            sizes = preprocessing.sizes(shapes, microns_per_pixel or np.nan)
+            sizes = preprocessing.sizes(read.shapes, microns_per_pixel or np.nan)
             outputs = self._run(np.stack(squares), sizes)
-        return Scored(
-            self.card.calibration.probabilities(outputs.scores),
-            outputs.features,
-            outputs.extras,
-            np.array(shapes, np.int32).reshape(-1, 2),
-            np.array(hashes, np.uint64),
-            unreadable,
+        probabilities = self.card.calibration.probabilities(outputs.scores)
+        return replace(
+            read, probabilities=probabilities, features=outputs.features, extras=outputs.extras
         )
 
     def _run(self, squares: Pixels, sizes: Floats) -> Outputs:
@@ -166,6 +153,26 @@ class Model:
             np.concatenate([result.hashes for result in results]),
             {},
         )
+
+
+def read_each(
+    readers: Sequence[Callable[[], Pixels]], prepare: Callable[[Pixels], Pixels]
+) -> tuple[list[Pixels], Scored]:
+    """The readable pictures, prepared, and an outcome that as yet has no scores."""
+    prepared, shapes, hashes, unreadable = [], [], [], {}
+    for position, read in enumerate(readers):
+        try:
+            pixels = read()
+        except UnreadablePicture as error:
+            unreadable[position] = str(error)
+            continue
+        prepared.append(prepare(pixels))
+        shapes.append(pixels.shape[:2])
+        hashes.append(pictures.picture_hash(pixels))
+    nothing, sides = np.empty(0, np.float32), np.array(shapes, np.int32).reshape(-1, 2)
+    return prepared, Scored(
+        nothing, nothing, nothing, sides, np.array(hashes, np.uint64), unreadable
+    )
 
 
 def load(model: PathLike | Model) -> Model:

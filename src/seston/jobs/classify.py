@@ -1,57 +1,27 @@
 """Label every object in some inputs."""
 
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import pyarrow as pa
 
 from seston.common.errors import SestonError
 from seston.common.files import PathLike
-from seston.common.parallel import batched, ordered_map
-from seston.common.progress import progress
 from seston.common.tables import check_table_target, is_table_path, write_table
 from seston.exports.table import public_objects
-from seston.inference.model import PICTURES_PER_TASK, Model, load
-from seston.jobs.scorer import Scorer
+from seston.inference.model import Model, load
+from seston.jobs.filling import Classified, Filling, described, matched_sheet
 from seston.runs import store
+from seston.runs.film_shelf import FilmShelf
 from seston.runs.originals import reopen
-from seston.runs.resume import Work, plan_work
 from seston.runs.run import Run, is_run
 from seston.runs.schema import PUBLIC_COLUMNS
 from seston.runs.sheet import Sheet
 from seston.runs.typed_table import Typed
 from seston.runs.writer import writing_run
 from seston.sources import Inputs, as_paths, find_samples
+from seston.sources.films import FilmSample
 from seston.sources.repeats import without_repeats
-from seston.sources.sample import Object, Sample
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-@dataclass(frozen=True)
-class Classified:
-    path: Path | None
-    samples: int
-    objects: int
-    """How many objects the output holds, from this call and earlier ones."""
-    new_objects: int
-    unreadable: list[str]
-    """Each sample or picture that could not be scored, with the reason."""
-    notes: list[str]
-    _pieces: list[pa.Table] | None = field(default=None, repr=False)
-
-    def table(self) -> "pd.DataFrame":
-        """The objects table, all in memory."""
-        if self._pieces is not None:
-            return pa.concat_tables(self._pieces).to_pandas()
-        if self.path is None or not is_run(self.path):
-            raise SestonError(f"The table is in {self.path}. Read it from there.")
-        return pa.concat_tables(public_objects(Run(self.path))).to_pandas()
+from seston.sources.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -113,50 +83,13 @@ def _samples(paths: list[Path], root: Path | None) -> tuple[list[Sample], Run | 
 
 def _fill_run(folder: Path, job: _Job, overwrite: bool) -> Classified:
     model, (samples, notes) = job.model, without_repeats(job.samples)
-    earlier_names = (
-        Run(folder).samples if job.sheet.rows and is_run(folder) and not overwrite else {}
-    )
-    sheet = job.sheet.matched_to({*earlier_names, *(sample.name for sample in samples)})
-    description = {
-        "name": model.name,
-        "path": str(model.folder.absolute()),
-        "identity": model.card.identity,
-        "method": model.card.method,
-        "classes": model.classes,
-        "extra_columns": model.card.extra_columns,
-    }
+    sheet = matched_sheet(job.sheet, folder, [sample.name for sample in samples], overwrite)
     measures = job.measure or bool(job.earlier_run and job.earlier_run.is_measured)
-    with writing_run(folder, description, overwrite, measures) as writer:
+    with writing_run(folder, described(model), overwrite, measures) as writer:
         if job.earlier_run:
             store.inherit(folder, job.earlier_run.folder)
         sheet.keep(folder)
-        run = Run(folder)
-        scorer = Scorer(model, Sheet.stored(folder), samples, run.is_measured)
-        work, repeats = plan_work(run, samples, scorer.stamp)
-        for item in work:
-            writer.announce(item.sample, item.stamp, item.begins)
-        writer.commit()
-        new_objects = 0
-        with progress("Classifying", sum(item.left for item in work)) as advance:
-            for batch in ordered_map(scorer.score, _tasks(work)):
-                writer.add(batch)
-                new_objects += len(batch.objects)
-                advance(len(batch.objects) + len(batch.unreadable))
-    notes += [
-        f"{w.sample.name}: {r}" for w in work for r in w.sample.remarks if r != w.sample.failure
-    ]
-    stored = [sample for sample in Run(folder).samples.values() if not sample.left_out]
-    return Classified(
-        path=folder,
-        samples=len(stored),
-        objects=sum(sample.scored for sample in stored),
-        new_objects=new_objects,
-        unreadable=[line for sample in stored for line in sample.unreadable_lines()],
-        notes=notes + repeats + scorer.cautions(),
-    )
-
-
-def _tasks(work: list[Work]) -> Iterator[tuple[Sample, list[Object]]]:
-    for item in (item for item in work if item.left):
-        for objects in batched(islice(item.sample.objects(), item.done, None), PICTURES_PER_TASK):
-            yield item.sample, objects
+        filling, shelf = Filling(folder, writer, model), FilmShelf(folder)
+        filling.notes += notes
+        filling.add([shelf.take(s) if isinstance(s, FilmSample) else s for s in samples])
+    return filling.result()

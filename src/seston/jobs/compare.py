@@ -11,9 +11,12 @@ import pandas as pd
 from seston.common.errors import SestonError, require_extra
 from seston.common.files import PathLike
 from seston.common.progress import say
+from seston.datasets.boxes import read_boxed
+from seston.datasets.boxes.boxed import BoxedSet
 from seston.datasets.labelled import LabelledSet, read_labelled
 from seston.datasets.splits import group_names
-from seston.evaluation.comparison import Comparison, Outcome, compare_outcomes
+from seston.detection.detector import Detector
+from seston.evaluation.comparison import Comparison, DetectorComparison, Outcome, compare_outcomes
 from seston.evaluation.outside import OutsidePredictions
 from seston.evaluation.study import Arguments, Study
 from seston.evaluation.study_folder import StudyFolder
@@ -21,17 +24,18 @@ from seston.inference.card import REPORT
 from seston.inference.labelled import score_labelled
 from seston.inference.model import PICTURES_PER_TASK, load
 from seston.jobs.train import train
-from seston.reports.comparison import FILES, write_comparison
+from seston.reports.comparison import FILES, write_comparison, write_detector_comparison
 from seston.reports.evaluation import read_predictions
 
 _TIMED_IMAGES = 2048
+_TIMED_FRAMES = 16
 _TIMED_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Compared:
     path: Path
-    comparison: Comparison
+    comparison: Comparison | DetectorComparison
     unreadable: list[str]
 
     @property
@@ -59,7 +63,11 @@ def compare(
     plan = Study.read(Path(study))
     if not (source := data or plan.data):
         raise SestonError(f"{study} names no data. Give a labelled set with --data.")
-    labelled = read_labelled(source)
+    labelled = read_boxed(source) or read_labelled(source)
+    if isinstance(labelled, BoxedSet) and any(variant.predictions for variant in plan.variant):
+        raise SestonError(
+            "Detectors cannot be compared with a table of predictions. Remove that variant."
+        )
     overrides = Arguments(
         minutes=minutes,
         steps=steps,
@@ -73,7 +81,7 @@ def compare(
         if v.predictions
     }
     trained = {v.name: plan.arguments(v, overrides) for v in plan.variant if not v.predictions}
-    _check_recipes(trained)
+    _check_recipes(trained, "detector" if isinstance(labelled, BoxedSet) else "fast")
     folder = StudyFolder(Path(output), labelled, FILES, overwrite)
     requests = {
         (name, run): arguments | repeat
@@ -85,8 +93,20 @@ def compare(
         say(f"Run {number} of {len(lacking)}: {name}, {run}.")
         model = folder.model(name, run)
         result = train(source, model, **requests[name, run], score_all=True, overwrite=True)
-        folder.record(name, run, requests[name, run], _speed(model, labelled), result.unreadable)
+        speed = (
+            _frame_rate(model, labelled)
+            if isinstance(labelled, BoxedSet)
+            else _speed(model, labelled)
+        )
+        folder.record(name, run, requests[name, run], speed, result.unreadable)
 
+    if isinstance(labelled, BoxedSet):
+        runs = pd.DataFrame(
+            {"variant": n, "run": r} | folder.scores(n, r) | folder.costs(n, r) for n, r in requests
+        )
+        detectors = DetectorComparison.of(runs)
+        write_detector_comparison(folder.path, plan.title, detectors)
+        return Compared(folder.path, detectors, [])
     outcomes = {name: _outcome(folder, name, plan) for name in trained}
     tests = next(iter(outcomes.values())).tables if outcomes else _own_test(plan, labelled, outside)
     for name, predictions in outside.items():
@@ -97,7 +117,7 @@ def compare(
     return Compared(folder.path, comparison, folder.unreadable(requests))
 
 
-def _check_recipes(trained: Mapping[str, dict[str, Any]]) -> None:
+def _check_recipes(trained: Mapping[str, dict[str, Any]], method: str) -> None:
     """A slip in the last variant should not wait for all the others to train."""
     for name, arguments in trained.items():
         require_extra("train")
@@ -105,7 +125,9 @@ def _check_recipes(trained: Mapping[str, dict[str, Any]]) -> None:
 
         try:
             load_recipe(
-                arguments.get("method", "fast"), arguments.get("recipe"), arguments["settings"]
+                arguments.get("method", method).lower(),
+                arguments.get("recipe"),
+                arguments["settings"],
             )
         except SestonError as error:
             raise SestonError(f"In the variant '{name}': {error}") from error
@@ -124,6 +146,15 @@ def _speed(folder: Path, labelled: LabelledSet) -> float:
         if count >= len(rows) or 2 * seconds > _TIMED_SECONDS:
             return count / seconds
         count *= 2
+
+
+def _frame_rate(folder: Path, boxed: BoxedSet) -> float:
+    """Images a second from file to boxes, on all cores."""
+    detector, files = Detector(folder), boxed.files[:_TIMED_FRAMES]
+    detector.detect(files[0])
+    started = time.perf_counter()
+    detector.detect(files)
+    return len(files) / (time.perf_counter() - started)
 
 
 def _outcome(folder: StudyFolder, name: str, plan: Study) -> Outcome:

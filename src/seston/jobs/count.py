@@ -24,6 +24,7 @@ def count(
     samples: "Typed | None" = None,
     taxa: "Typed | None" = None,
     whole: bool = False,
+    setup: str | None = None,
     by: str | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
@@ -31,7 +32,7 @@ def count(
 
     `output` names a `.csv` or `.parquet` file for another copy of the table. `samples` and `taxa`
     are tables, which the run keeps. `whole` declares that nothing was filtered out of its present
-    samples. `by` pools each series by `day`, `week` or `month`.
+    samples. `setup` is its films' set-up. `by` pools each series by `day`, `week` or `month`.
     """
     folder, target = Path(run), None if output is None else Path(output)
     if by:
@@ -41,7 +42,7 @@ def count(
     if target and target.resolve() != (folder / schema.counts_name(by)).resolve():
         check_table_target(target, COLUMNS, overwrite)
 
-    opened = described_run(folder, samples, taxa, whole)
+    opened = described_run(folder, samples, taxa, whole, setup)
     tally = Tally.of(opened)
     tables = {None: counts_table(tally)} | ({by: _pooled_counts(tally, by)} if by else {})
     for note, names in tally.waters.groupby("note", sort=False)["sample"]:

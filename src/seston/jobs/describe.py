@@ -10,7 +10,11 @@ from seston.runs.typed_table import Typed
 
 
 def described_run(
-    folder: Path, samples: "Typed | None", taxa: "Typed | None", whole: bool = False
+    folder: Path,
+    samples: "Typed | None",
+    taxa: "Typed | None",
+    whole: bool = False,
+    setup: str | None = None,
 ) -> Run:
     """Open the run with them in place. Neither is stored unless both are sound."""
     run = Run(folder)
@@ -20,5 +24,9 @@ def described_run(
     if whole:
         doubted = [name for name, sample in run.samples.items() if not sample.facts.whole]
         Sheet({name: {"whole": True} for name in doubted}, "--whole").keep(folder)
+    if setup:
+        Sheet.of_setup(
+            [name for name, sample in run.samples.items() if sample.has_film], setup
+        ).keep(folder)
     sheet.keep(folder)
-    return Run(folder) if whole or sheet.rows else run
+    return Run(folder) if whole or setup or sheet.rows else run

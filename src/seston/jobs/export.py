@@ -22,7 +22,7 @@ def export(
     root: PathLike | None = None,
     overwrite: bool = False,
 ) -> Exported:
-    """Export as `csv`, `folders`, `ecotaxa`, `ifcb-h5` or `dwca`.
+    """Export as `csv`, `folders`, `ecotaxa`, `ifcb-h5`, `dwca`, `coco`, `mot` or `video`.
 
     `samples` and `taxa` are as in `count`. `metadata` is a TOML file that describes a `dwca` data
     set. `model` and `root` say where the run's model and pictures have moved to.

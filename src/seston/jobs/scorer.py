@@ -1,24 +1,29 @@
 """What a worker does with one batch of a sample's objects."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from seston.common.errors import some
 from seston.counting.measures import Measures, measure, segment
-from seston.inference.model import Model
+from seston.inference.model import Model, Scored, read_each
 from seston.runs.sheet import Sheet
 from seston.runs.writer import Batch
 from seston.sources.pictures import Pixels, UnreadablePicture
 from seston.sources.sample import Object, Sample
 
+Reader = Callable[[], Pixels]
+
 
 class Scorer:
-    def __init__(self, model: Model, sheet: Sheet, samples: list[Sample], measures: bool) -> None:
+    def __init__(
+        self, model: Model | None, sheet: Sheet, samples: list[Sample], measures: bool
+    ) -> None:
         self._model = model
         self._measures = measures
-        self._uses_microns = model.card.preprocessing.size_unit == "um"
+        self._uses_microns = model is not None and model.card.preprocessing.size_unit == "um"
         facts = sheet.facts(sample for sample in samples if sample.is_countable)
         self._microns = {name: known.microns_per_pixel for name, known in facts.items()}
 
@@ -29,11 +34,14 @@ class Scorer:
     def score(self, task: tuple[Sample, list[Object]]) -> Batch:
         sample, objects = task
         measured: list[Measures] = []
-        readers: list[Callable[[], Pixels]] = [
+        readers: list[Reader] = [
             partial(_read_and_measure, item, measured) if self._measures else item.read
             for item in objects
         ]
-        scored = self._model.score(readers, self._microns.get(sample.name))
+        if self._model:
+            scored = self._classify(self._model, objects, readers, self._microns.get(sample.name))
+        else:
+            scored = _as_detected(objects, readers)
         measures = np.full((len(scored.hashes), len(Measures._fields)), np.nan, np.float32)
         if measured:
             measures[:] = measured
@@ -48,6 +56,22 @@ class Scorer:
             {objects[position].name: reason for position, reason in scored.unreadable.items()},
         )
 
+    @staticmethod
+    def _classify(
+        model: Model, objects: list[Object], readers: list[Reader], microns: float | None
+    ) -> Scored:
+        """A track is labelled by the mean over its crops."""
+        scored = model.score(readers, microns)
+        views = [
+            (row, view) for row, item in enumerate(scored.readable(objects)) for view in item.views
+        ]
+        if views:
+            more = model.score([view for _, view in views], microns)
+            rows = np.array([row for row, _ in more.readable(views)], int)
+            np.add.at(scored.probabilities, rows, more.probabilities)
+            scored.probabilities[:] /= scored.probabilities.sum(axis=1, keepdims=True)
+        return scored
+
     def cautions(self) -> list[str]:
         unknown = [name for name, microns in self._microns.items() if not microns]
         effects = ["the model takes it to be that of its training pictures"] * self._uses_microns
@@ -58,6 +82,13 @@ class Scorer:
             f"There is no pixel size for {some(unknown, 3)}, so {', and '.join(effects)}. "
             "Give microns_per_pixel with --samples."
         ]
+
+
+def _as_detected(objects: list[Object], readers: list[Reader]) -> Scored:
+    _, scored = read_each(readers, lambda pixels: pixels)
+    scores = np.array([item.scores for item in objects], np.float32)
+    scores = scores[scored.readable(range(len(objects)))]
+    return replace(scored, probabilities=scores, extras=scores[:, :0])
 
 
 def _read_and_measure(item: Object, measured: list[Measures]) -> Pixels:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from seston.common.files import write_text
 from seston.common.tables import write_frame
-from seston.evaluation.comparison import Comparison, Outcome
+from seston.evaluation.comparison import Comparison, DetectorComparison, Outcome
 from seston.reports.figures import COLOURS, drawing, figure_url, shortened
 from seston.reports.html import render
 
@@ -17,6 +17,8 @@ FILES = (
 )
 
 _SCORES = {"accuracy": "Accuracy", "mean_class_recall": "Mean recall", "macro_f1": "Macro F1"}
+_BOX_SCORES = {"map50": "mAP50", "map": "mAP50-95", "f2": "F2"}
+_DETECTORS_METHOD = "Speed is from file to boxes. Differences between detectors are not tested."
 _COSTS = {
     "million_parameters": "Parameters (M)",
     "gflops": "GFLOPs",
@@ -48,10 +50,7 @@ def write_comparison(
     write_frame(folder / "runs.csv", comparison.runs)
     write_frame(folder / "per_class.csv", comparison.per_class)
     write_frame(folder / "by_size.csv", comparison.by_size)
-    markdown = [f"## {heading}\n\n{_markdown(table)}" for heading, table in tables.items()]
-    write_text(folder / "comparison.md", "\n".join([*markdown, comparison.method, ""]))
-    latex = [f"% {heading}\n{_latex(table)}" for heading, table in tables.items()]
-    write_text(folder / "comparison.tex", "\n".join(latex))
+    _write_tables(folder, tables, comparison.method)
     page = render(
         "comparison.html",
         title=title,
@@ -63,8 +62,33 @@ def write_comparison(
     write_text(folder / "report.html", page)
 
 
-def overall_table(comparison: Comparison) -> pd.DataFrame:
+def write_detector_comparison(folder: Path, title: str, comparison: DetectorComparison) -> None:
+    tables = {"Overall, in percent": overall_table(comparison)}
+    write_frame(folder / "comparison.csv", comparison.summary)
+    write_frame(folder / "runs.csv", comparison.runs)
+    _write_tables(folder, tables, _DETECTORS_METHOD)
+    write_text(
+        folder / "report.html",
+        render("tables.html", title=title, tables=tables, method=_DETECTORS_METHOD),
+    )
+
+
+def _write_tables(folder: Path, tables: dict[str, pd.DataFrame], method: str) -> None:
+    markdown = [f"## {heading}\n\n{_markdown(table)}" for heading, table in tables.items()]
+    write_text(folder / "comparison.md", "\n".join([*markdown, method, ""]))
+    latex = [f"% {heading}\n{_latex(table)}" for heading, table in tables.items()]
+    write_text(folder / "comparison.tex", "\n".join(latex))
+
+
+def overall_table(comparison: Comparison | DetectorComparison) -> pd.DataFrame:
     summary = comparison.summary
+    if isinstance(comparison, DetectorComparison):
+        scores = {heading: _with_deviation(summary, name) for name, heading in _BOX_SCORES.items()}
+        costs = {
+            heading: summary[name].map(_cost)
+            for name, heading in (_COSTS | {"latency_ms": "Latency (ms)"}).items()
+        }
+        return pd.DataFrame({"Variant": summary["variant"], **scores, **costs})
     columns = {
         "Variant": summary["variant"],
         **{heading: _with_deviation(summary, name) for name, heading in _SCORES.items()},

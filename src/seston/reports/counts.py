@@ -46,6 +46,7 @@ def count_report(
         examples=_examples(run),
         coloured=coloured,
         compositions=_compositions(tally, living, coloured),
+        films=_films(counts),
         period=period,
         time_series=time_series(over_time, plotted, levels),
         more_series=max(0, counts["series"].nunique() - MAX_SERIES),
@@ -70,6 +71,15 @@ def _problems(run: Run, tally: Tally) -> list[str]:
             for n in tally.unmatched_decisions
         ),
     ]
+
+
+def _films(counts: pd.DataFrame) -> list[dict[str, Any]]:
+    if "tracks" not in counts:
+        return []
+    seen = counts[counts["tracks"].fillna(0) > 0]
+    return seen.assign(objects_per_ha=seen.get("objects_per_ha", float("nan")))[
+        :MAX_PROBLEMS_SHOWN
+    ].to_dict("records")
 
 
 def _alerts(counts: pd.DataFrame) -> list[dict[str, Any]]:

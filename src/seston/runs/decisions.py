@@ -46,6 +46,11 @@ def record_from_source(run: Path, decisions: Sequence[Decision]) -> None:
     record(run, (d for d in decisions if known.get(d[:3]) != d.label), FROM_SOURCE)
 
 
+def has_decisions(run: Path, sample: str) -> bool:
+    with connected(run) as store:
+        return bool(store.execute("SELECT 1 FROM decisions WHERE sample = ?", [sample]).fetchone())
+
+
 def decided_labels(run: Path) -> list[str]:
     with connected(run) as store:
         found = store.execute("SELECT DISTINCT label FROM decisions WHERE label IS NOT NULL")

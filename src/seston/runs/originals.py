@@ -9,18 +9,22 @@ import pyarrow as pa
 from seston.common.errors import SestonError
 from seston.runs.run import Run
 from seston.sources import FORMATS
+from seston.sources.films import FilmSample
 from seston.sources.pictures import Pixels, UnreadablePicture, picture_hash
-from seston.sources.sample import Object, Sample
+from seston.sources.sample import Damaged, Object, Sample
 
 
 def reopen(run: Run, name: str, moved_to: Path | None = None) -> Sample:
     """`moved_to` is where the input is now: the folder itself, or one that holds it."""
     stored = run.samples[name]
-    roots = [moved_to / stored.root.name, moved_to] if moved_to else [stored.root]
-    for root in roots:
+    has_moved = moved_to and not stored.has_film
+    roots = [moved_to / stored.root.name, moved_to] if moved_to and has_moved else [stored.root]
+    for root in roots if stored.has_film or stored.format != FilmSample.format else []:
         if (root / stored.source).exists():
             only = None if stored.is_whole else run.object_names(stored)
             return FORMATS[stored.format].reopen(stored, root.absolute(), only)
+    if stored.failure:
+        return Damaged.reopen(stored, stored.root, None)
     raise SestonError(
         f"The sample '{stored.name}' is not at {roots[-1] / stored.source}. "
         "If its folder has moved, give the new place with --root."

@@ -13,8 +13,9 @@ import pyarrow.parquet as pq
 from seston.common.errors import SestonError, some
 from seston.common.files import read_versioned
 from seston.runs import schema
-from seston.runs.sheet import Sheet
-from seston.sources.facts import SampleFacts
+from seston.runs.sheet import Sheet, corrected
+from seston.sources.facts import SampleFacts, Survey
+from seston.sources.films import FilmSample
 from seston.sources.sample import Damaged, Located
 
 _LISTED_ALIKE = 5
@@ -31,9 +32,14 @@ class StoredSample(Located):
     format: str
     stamp: str
     total: int
+    survey: Survey = field(default_factory=Survey)
     stretches: list[Stretch] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     """The reason, by object."""
+
+    @property
+    def has_film(self) -> bool:
+        return self.format == FilmSample.format and not self.failure
 
     @property
     def scored(self) -> int:
@@ -48,7 +54,7 @@ class StoredSample(Located):
         alike = defaultdict(list)
         for name, reason in self.unreadable.items():
             alike[reason].append(name)
-        return [f"{self.name}: {self.failure}"] * bool(self.failure) + [
+        return [f"{self.name}: {loss}" for loss in (self.failure, *self.losses) if loss] + [
             f"{self.name}/{name}: {reason}"
             for reason, names in alike.items()
             for name in (names if len(names) <= _LISTED_ALIKE else [some(names, 1)])
@@ -58,7 +64,7 @@ class StoredSample(Located):
     def status(self) -> str:
         if self.failure or self.done < self.total or (self.total and not self.scored):
             return "failed"
-        return "incomplete" if self.unreadable else "ok"
+        return "incomplete" if self.unreadable or self.losses else "ok"
 
 
 def is_run(path: Path) -> bool:
@@ -85,8 +91,9 @@ class Run:
             if part >= self.settings["first_part"]:
                 for row in self._read(schema.SAMPLE_PARTS, part, columns).to_pylist():
                     self._replay(part, row)
-        for name, facts in Sheet.stored(folder).facts(self.samples.values()).items():
-            self.samples[name].facts = facts
+        for name, given in Sheet.stored(folder).given(self.samples).items():
+            sample = self.samples[name]
+            sample.facts, sample.survey = corrected(sample.facts, given), corrected(Survey(), given)
 
     @property
     def is_measured(self) -> bool:
@@ -123,6 +130,8 @@ class Run:
 
     def _replay(self, part: int, row: dict[str, Any]) -> None:
         name, root = row["sample"], Path(os.fsdecode(row["root"]))
+        if row["format"] == FilmSample.format:
+            root = self.folder.absolute()  # Its crops move with the run.
         if row["begins"]:
             self._begin(_stored_sample(row, root))
         if name not in self.samples:
@@ -165,6 +174,7 @@ def _stored_sample(row: dict[str, Any], root: Path) -> StoredSample:
         SampleFacts(**facts),
         tuple(map(os.fsdecode, row["parts"])),
         notes=tuple(row["notes"]),
+        losses=tuple(row["losses"]),
         **{
             key: row[key] for key in ("is_whole", "failure", "left_out", "format", "stamp", "total")
         },

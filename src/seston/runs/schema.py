@@ -11,6 +11,7 @@ FORMAT_VERSION = 1
 SETTINGS = "run.json"
 OBJECT_PARTS = "objects"
 SAMPLE_PARTS = "samples"
+FILMS = "films"
 LABELS = "labels.sqlite"
 LOCK = ".lock"
 COUNTS = "counts.csv"
@@ -54,6 +55,7 @@ SAMPLES = pa.schema(
         ("failure", pa.string()),
         ("left_out", pa.string()),
         ("notes", pa.list_(pa.string())),
+        ("losses", pa.list_(pa.string())),
         ("stamp", pa.string()),
         ("total", pa.int64()),
         ("is_whole", pa.bool_()),  # False when the user picked some of its objects.

@@ -6,18 +6,23 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from seston.common.cells import BadCell, Numbers, Times, as_answer, joined
-from seston.common.errors import SestonError, some
+from seston.common.errors import SestonError, some, unknown_choice
 from seston.common.numbers import as_degrees
 from seston.common.progress import say
 from seston.runs import store
+from seston.runs.gps import track_length
 from seston.runs.typed_table import Typed, TypedTable, positive
-from seston.sources.facts import SampleFacts
+from seston.sources.facts import SETUPS, SampleFacts, Survey
 from seston.sources.sample import Located
 
+Known = TypeVar("Known", SampleFacts, Survey)
+
+_SHARES = ("imaged_fraction", "frame_left", "frame_top", "frame_right", "frame_bottom")
 _HEADINGS = {
     "sample": ["sample", "sample_id", "sample_name", "bin", "pid", "run"],
     "time": ["time", "datetime", "date_time", "time_utc", "timestamp", "sample_time", "collected"],
@@ -36,6 +41,10 @@ _HEADINGS = {
     "concentrate_ml": ["concentrate_ml", "concentrate_volume_ml"],
     "dilution_factor": ["dilution_factor", "dilution"],
     "whole": ["whole"],
+    "setup": ["setup", "set_up"],
+    **{name: [name] for name in (*_SHARES, "flow_ml_per_min", "swath_m", "length_m", "gps_track")},
+    "start_s": ["start_s", "start"],
+    "end_s": ["end_s", "end"],
 }
 _UNITS = {
     "microns_per_pixel": "[uµμ]m",
@@ -44,8 +53,12 @@ _UNITS = {
     "filtered_l": "l",
     "filtered_m3": "m[3³]",
     "concentrate_ml": "ml",
+    "flow_ml_per_min": "ml/min",
+    "swath_m": "m",
+    "length_m": "m",
 }
-_FILE_ENDING = re.compile(r"\.(adc|hdr|roi|lst|zip)$")
+_SPANS = [("start_s", "end_s"), ("frame_left", "frame_right"), ("frame_top", "frame_bottom")]
+_FILE_ENDING = re.compile(r"\.(adc|hdr|roi|lst|zip|mp4|mov|avi|mkv)$")
 
 
 @dataclass(frozen=True)
@@ -59,7 +72,17 @@ class Sheet:
         if table is None:
             return cls()
         typed = TypedTable.read(table, _HEADINGS)
-        return cls({name: _in_our_units(row) for name, row in _parse(typed).items()}, typed.name)
+        rows = {name: _in_our_units(row) for name, row in _parse(typed).items()}
+        for (name, row), (low, high) in product(rows.items(), _SPANS):
+            if row.get(high) is not None and row[high] <= (row.get(low) or 0):
+                raise SestonError(f"In {typed.name}, the {high} of {name} is not past its {low}.")
+        return cls(rows, typed.name)
+
+    @classmethod
+    def of_setup(cls, samples: Iterable[str], setup: str) -> Self:
+        if setup.lower() not in SETUPS:
+            raise unknown_choice("set-up", setup, SETUPS)
+        return cls({name: {"setup": setup.lower()} for name in samples}, "--setup")
 
     @classmethod
     def stored(cls, run: Path) -> Self:
@@ -94,9 +117,15 @@ class Sheet:
         return replace(self, rows=rows)
 
     def facts(self, samples: Iterable[Located]) -> dict[str, SampleFacts]:
-        """Each sample's own facts, under any pattern's, under its own row's."""
         facts = {sample.name: sample.facts for sample in samples}
-        index = _Index(facts if self.rows else [])
+        return facts | {
+            name: corrected(facts[name], row) for name, row in self.given(facts).items()
+        }
+
+    def given(self, samples: Collection[str]) -> store.Rows:
+        """What it says of each sample: any pattern's values, under those of its own row."""
+        index = _Index(samples if self.rows else [])
+        rows: store.Rows = defaultdict(dict)
         for typed in sorted(self.rows, key=lambda typed: "*" not in typed):
             given = {column: v for column, v in self.rows[typed].items() if v is not None}
             if "time" in given:
@@ -107,8 +136,12 @@ class Sheet:
                 given.setdefault("depth_max_m", None)
             found = index.find(typed)
             for name in found if "*" in typed or len(found) == 1 else []:
-                facts[name] = replace(facts[name], **given)
-        return facts
+                rows[name] |= given
+        return rows
+
+
+def corrected(known: Known, given: dict[str, Any]) -> Known:
+    return replace(known, **{name: given[name] for name in given.keys() & vars(known)})
 
 
 class _Index:
@@ -139,12 +172,20 @@ def _parse(typed: TypedTable) -> store.Rows:
         times = list(map(joined, cells["date"], cells.get("time", [""] * len(cells))))
         typed = replace(typed, cells=cells.drop(columns="date").assign(time=times))
     dates = Times(typed.cells.get("time", []))
-    numbers = typed.numbers([*_UNITS, "latitude", "longitude", "depth_m", "dilution_factor"])
+    numbers = typed.numbers(
+        [*_UNITS, "latitude", "longitude", "depth_m", "dilution_factor", *_SHARES]
+    )
     return typed.rows(
         {column: positive(numbers, unit) for column, unit in _UNITS.items()}
         | dict.fromkeys(["site", "instrument"], str)
         | dict.fromkeys(["depth_m", "depth_max_m"], partial(_depth, numbers))
+        | dict.fromkeys(_SHARES, partial(_share, numbers))
+        | dict.fromkeys(["start_s", "end_s"], partial(_seconds, numbers))
         | {
+            "setup": _setup,
+            "gps_track": lambda text: track_length(
+                Path(typed.name).parent / text.replace("\\", "/")
+            ),
             "time": lambda text: dates.read(text).isoformat(),
             "latitude": partial(_coordinate, 90),
             "longitude": partial(_coordinate, 180),
@@ -161,6 +202,8 @@ def _in_our_units(row: dict[str, Any]) -> dict[str, Any]:
     if "filtered_m3" in row:
         cubic_metres = row.pop("filtered_m3")
         row["filtered_l"] = row.get("filtered_l") or (cubic_metres and 1000 * cubic_metres)
+    if "gps_track" in row:
+        row["length_m"] = row.pop("gps_track") or row.get("length_m")
     return row
 
 
@@ -185,3 +228,24 @@ def _dilution(numbers: Numbers, text: str) -> float:
             "concentrated needs filtered_l and concentrate_ml"
         )
     return factor
+
+
+def _share(numbers: Numbers, text: str) -> float:
+    share = numbers.read(text, "%") / (100 if text.endswith("%") else 1)
+    if not 0 <= share <= 1:
+        raise BadCell("is not from 0 to 1; a percentage needs its % sign")
+    return share
+
+
+def _seconds(numbers: Numbers, text: str) -> float:
+    """`90`, `1:30` or `0:01:30`."""
+    parts = [numbers.read(part, "s") for part in text.split(":")]
+    if len(parts) > 3 or min(parts) < 0:
+        raise BadCell("is not a time in the film, such as 90 or 1:30")
+    return sum(part * 60**place for place, part in enumerate(reversed(parts)))
+
+
+def _setup(text: str) -> str:
+    if (setup := text.lower().split()[0]) not in SETUPS:
+        raise BadCell(f"is not one of {', '.join(SETUPS)}")
+    return setup

@@ -28,7 +28,14 @@ from seston.sources.sample import Object, Sample
 PART_ROWS = 50_000
 PART_SECONDS = 4
 
-_OUR_NAMES = (schema.OBJECT_PARTS, schema.SAMPLE_PARTS, schema.COUNTS, schema.REPORT, MANIFEST)
+_OUR_NAMES = (
+    schema.FILMS,
+    schema.OBJECT_PARTS,
+    schema.SAMPLE_PARTS,
+    schema.COUNTS,
+    schema.REPORT,
+    MANIFEST,
+)
 
 
 @dataclass(frozen=True)
@@ -105,6 +112,7 @@ class RunWriter:
             "failure": as_text(sample.failure),
             "left_out": sample.left_out,
             "notes": list(map(as_text, sample.notes)),
+            "losses": list(map(as_text, sample.losses)),
             "total": len(sample) * sample.is_countable,
             "is_whole": sample.is_whole,
             **vars(sample.facts),

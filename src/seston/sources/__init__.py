@@ -9,6 +9,7 @@ from seston.common.files import PathLike
 from seston.common.outputs import MANIFEST
 from seston.common.progress import say
 from seston.sources.ecotaxa import EcotaxaSample
+from seston.sources.films import FilmSample
 from seston.sources.flowcam import FlowcamRun
 from seston.sources.folders import FolderSample, natural_order
 from seston.sources.ifcb import IfcbBin
@@ -17,7 +18,8 @@ from seston.sources.walk import is_clutter, walk
 
 # Folders come last, and take the images that no instrument has claimed.
 FORMATS: dict[str, type[Sample]] = {
-    reader.format: reader for reader in (IfcbBin, EcotaxaSample, FlowcamRun, Damaged, FolderSample)
+    reader.format: reader
+    for reader in (IfcbBin, EcotaxaSample, FlowcamRun, Damaged, FilmSample, FolderSample)
 }
 
 Inputs = PathLike | Iterable[PathLike]
@@ -29,7 +31,7 @@ def as_paths(inputs: Inputs) -> list[Path]:
 
 def find_samples(inputs: Inputs) -> list[Sample]:
     """The samples in files and folders, in the order given. Each input must add something."""
-    searched = [(given, list(folders)) for given, folders in _search(as_paths(inputs))]
+    searched = [(given, list(folders)) for given, folders in search(as_paths(inputs))]
     samples = samples_in([folder for _, folders in searched for folder in folders])
     used = {path.parent for s in samples for path in map(s.root.joinpath, (s.source, *s.parts))}
     used |= {sample.origin for sample in samples}
@@ -37,7 +39,8 @@ def find_samples(inputs: Inputs) -> list[Sample]:
         adds = (f.path in used or f.is_claimed or f.having(".mat", ".zip") for f in folders)
         if not (samples and any(adds)):
             raise SestonError(
-                f"{given} holds no images, IFCB bins, EcoTaxa tables or FlowCam runs."
+                f"{given} holds no images, IFCB bins, EcoTaxa tables or FlowCam runs. "
+                "For video, use `seston detect`."
             )
     return samples
 
@@ -50,7 +53,7 @@ def samples_in(folders: list[Folder]) -> list[Sample]:
     )
 
 
-def _search(paths: list[Path]) -> Iterator[tuple[Path, Iterable[Folder]]]:
+def search(paths: list[Path]) -> Iterator[tuple[Path, Iterable[Folder]]]:
     if not paths:
         raise SestonError("No input was given. Name a folder of images or instrument files.")
     chosen: dict[Path, set[str]] = {}

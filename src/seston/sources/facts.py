@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+SETUPS = ("flow", "transect", "fixed")
+
 
 @dataclass(frozen=True)
 class SampleFacts:
@@ -59,3 +61,30 @@ class SampleFacts:
         depths = dict.fromkeys(f"{d:g}" for d in (self.depth_m, self.depth_max_m) if d is not None)
         depth = f"{' to '.join(depths)} m" if depths else None
         return " / ".join(filter(None, [self.instrument, place, depth]))
+
+
+@dataclass(frozen=True)
+class Survey:
+    """How a film was made, which only the user can say."""
+
+    setup: str | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+    frame_left: float = 0
+    frame_top: float = 0
+    frame_right: float = 1
+    frame_bottom: float = 1
+    """The counted part of the frame, in shares of its width and height."""
+    flow_ml_per_min: float | None = None
+    imaged_fraction: float | None = None
+    swath_m: float | None = None
+    length_m: float | None = None
+
+    @property
+    def implied_setup(self) -> str | None:
+        return self.setup or (
+            "flow" if self.flow_ml_per_min else "transect" if self.swath_m else None
+        )
+
+    def lacking(self, *names: str) -> list[str]:
+        return [name for name in names if not getattr(self, name)]

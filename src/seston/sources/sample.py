@@ -30,6 +30,10 @@ class Object:
     validation: Validation | None = None
     read_mask: Callable[[], Pixels] | None = None
     """The instrument's own outline of the organism, bright on black."""
+    views: tuple[Callable[[], Pixels], ...] = ()
+    """Further pictures of the same organism, from its track."""
+    scores: tuple[float, ...] = ()
+    """What its detector made of it, by class."""
 
 
 def unreadable(reason: str) -> NoReturn:
@@ -77,6 +81,8 @@ class Located:
     left_out: str = ""
     """Why it is not water to be counted, as with a calibration run."""
     notes: tuple[str, ...] = ()
+    losses: tuple[str, ...] = ()
+    """Frames that could not be decoded."""
 
     @property
     def origin(self) -> Path:

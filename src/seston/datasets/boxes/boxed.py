@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,8 @@ class Annotated:
     file: Path
     split: str = ""
     sample: str = ""
-    boxes: list[tuple[str, float, float, float, float]] = field(default_factory=list)
+    boxes: list[tuple[Any, ...]] = field(default_factory=list)
+    """Each one's label and corners."""
     empty: list[str] = field(default_factory=list)
     """Where a box had no area."""
 

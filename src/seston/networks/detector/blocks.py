@@ -1,5 +1,7 @@
 """The building blocks of the YOLOv10 paper (Wang and others, 2024)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -48,7 +50,8 @@ class LargeKernel(nn.Module):
     @torch.no_grad()
     def folded(self) -> nn.Sequential:
         """One convolution that computes the same."""
-        large, small = (nn.utils.fuse_conv_bn_eval(b[0], b[1]) for b in (self.large, self.small))
+        branches: list[Any] = [self.large, self.small]
+        large, small = (nn.utils.fuse_conv_bn_eval(branch[0], branch[1]) for branch in branches)
         large.weight += functional.pad(small.weight, [2] * 4)
         large.bias += small.bias
         return nn.Sequential(large, nn.SiLU())

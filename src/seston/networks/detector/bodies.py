@@ -78,9 +78,7 @@ class PretrainedBody(nn.Module):
         stages = getattr(self.body, "feature_info", [])
         by_stride = {stage["reduction"]: (at, stage["num_chs"]) for at, stage in enumerate(stages)}
         if not by_stride.keys() >= set(STRIDES) or self.body.pretrained_cfg.get("fixed_input_size"):
-            raise SestonError(
-                f"A detector needs a convolutional backbone with strides 8 to 32, and {name} is not."
-            )
+            raise SestonError(f"A detector needs a convolutional backbone, and {name} is not one.")
         self._taken, widths = zip(*(by_stride[stride] for stride in STRIDES), strict=True)
         self.body.prune_intermediate_layers(list(self._taken), prune_head=True)
         self._layers = backbone.layers()

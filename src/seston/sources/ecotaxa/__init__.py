@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from seston.common.errors import SestonError
-from seston.sources.ecotaxa.containers import Container
+from seston.sources.containers import Container
 from seston.sources.ecotaxa.metadata import Acquisition, sample_facts
 from seston.sources.ecotaxa.pieces import Piece, read_pieces
 from seston.sources.ecotaxa.scale_bars import without_scale_bar

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from seston.common.errors import SestonError
-from seston.sources.ecotaxa.containers import (
+from seston.sources.containers import (
     MAX_MEMBER_BYTES,
     ZIP_DAMAGE,
     Container,

@@ -35,6 +35,9 @@ from seston.training.pipeline import Request
 _SMALL_OBJECT_PIXELS = 12
 """Images are shrunk until a tenth of the objects are smaller than this."""
 
+_GROWTH_WITH_TIME = 0.14
+"""The power of the seconds for each image, past one, by which the size grows."""
+
 _SECONDS_TO_EXPORT = 12
 _SECONDS_PER_MILLION_PIXELS = 0.15
 _MOST_SHARE_FOR_SCORING = 0.1
@@ -46,7 +49,9 @@ class DetectorTraining:
         prepare_processor()
         self._request, self._boxed = request, boxed
         self.checkpoint = Checkpoint(model, request.identity(), overwrite)
-        self._choices = _choose_size(request.recipe.settings.input_sizes, boxed)
+        self._choices = _choose_size(
+            request.recipe.settings.input_sizes, boxed, request.budget.seconds
+        )
         self.recipe = request.recipe.changed(**self._choices)
         torch.manual_seed(request.seed)
         self._network = cast(DetectorNetwork, self.recipe.build(boxed.classes, {}))
@@ -116,7 +121,7 @@ class DetectorTraining:
         )
 
 
-def _choose_size(sizes: list[int], boxed: BoxedSet) -> dict[str, Any]:
+def _choose_size(sizes: list[int], boxed: BoxedSet, seconds: float | None) -> dict[str, Any]:
     """The smallest long side at which the small objects can still be seen."""
     if not sizes:
         return {}
@@ -127,6 +132,10 @@ def _choose_size(sizes: list[int], boxed: BoxedSet) -> dict[str, Any]:
         / shape.max()
         for row, shape in zip(rows, shapes, strict=True)
     ]
-    wanted = _SMALL_OBJECT_PIXELS / np.quantile(np.concatenate(shares), 0.1)
+    wanted = (
+        _SMALL_OBJECT_PIXELS
+        * max(1, (seconds or 0) / len(boxed)) ** _GROWTH_WITH_TIME
+        / np.quantile(np.concatenate(shares), 0.1)
+    )
     wanted = min(wanted, np.median(shapes.max(axis=1)))
     return {"input_size": min(sizes, key=lambda size: abs(math.log(size / wanted)))}

@@ -57,7 +57,7 @@ def load_scenes(boxed: BoxedSet, long_side: int, scratch: Path) -> Iterator[Scen
         yield Scenes(
             list(map(np.reshape, flat, shapes)),
             [
-                b * np.float32([1, w, h, w, h])
+                b * np.array([1, w, h, w, h], np.float32)
                 for b, (h, w, _) in zip(boxed.boxes, shapes, strict=True)
             ],
             hashes,

@@ -1,0 +1,104 @@
+"""Add samples to a run that is open for writing. `classify` and `detect` both end here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from seston.common.errors import SestonError
+from seston.common.parallel import batched, ordered_map
+from seston.common.progress import progress
+from seston.exports.table import public_objects
+from seston.inference.model import PICTURES_PER_TASK, Model
+from seston.jobs.scorer import Scorer
+from seston.runs.resume import Work, plan_work
+from seston.runs.run import Run, is_run
+from seston.runs.sheet import Sheet
+from seston.runs.writer import RunWriter
+from seston.sources.sample import Object, Sample
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Classified:
+    path: Path | None
+    samples: int
+    objects: int
+    """How many objects the output holds, from this call and earlier ones."""
+    new_objects: int
+    unreadable: list[str]
+    """Each sample or picture that could not be scored, with the reason."""
+    notes: list[str]
+    _pieces: list[pa.Table] | None = field(default=None, repr=False)
+
+    def table(self) -> "pd.DataFrame":
+        """The objects table, all in memory."""
+        if self._pieces is not None:
+            return pa.concat_tables(self._pieces).to_pandas()
+        if self.path is None or not is_run(self.path):
+            raise SestonError(f"The table is in {self.path}. Read it from there.")
+        return pa.concat_tables(public_objects(Run(self.path))).to_pandas()
+
+
+class Filling:
+    def __init__(self, folder: Path, writer: RunWriter, model: Model | None) -> None:
+        """With no model, objects keep the scores that they were detected with."""
+        self.notes: list[str] = []
+        self._folder, self._writer, self._model = folder, writer, model
+        self._new_objects = 0
+
+    def add(self, samples: list[Sample]) -> None:
+        run, writer = Run(self._folder), self._writer
+        scorer = Scorer(self._model, Sheet.stored(self._folder), samples, run.is_measured)
+        work, repeats = plan_work(run, samples, scorer.stamp)
+        for item in work:
+            writer.announce(item.sample, item.stamp, item.begins)
+        writer.commit()
+        with progress("Classifying", sum(item.left for item in work)) as advance:
+            for batch in ordered_map(scorer.score, _tasks(work)):
+                writer.add(batch)
+                self._new_objects += len(batch.objects)
+                advance(len(batch.objects) + len(batch.unreadable))
+        writer.commit()
+        for sample in (item.sample for item in work):
+            self.notes += [f"{sample.name}: {r}" for r in sample.remarks if r != sample.failure]
+        self.notes += repeats + scorer.cautions()
+
+    def result(self) -> Classified:
+        stored = [sample for sample in Run(self._folder).samples.values() if not sample.left_out]
+        return Classified(
+            path=self._folder,
+            samples=len(stored),
+            objects=sum(sample.scored for sample in stored),
+            new_objects=self._new_objects,
+            unreadable=[line for sample in stored for line in sample.unreadable_lines()],
+            notes=self.notes,
+        )
+
+
+def described(model: Model) -> dict[str, Any]:
+    return {
+        "name": model.name,
+        "path": str(model.folder.absolute()),
+        "identity": model.card.identity,
+        "method": model.card.method,
+        "classes": model.classes,
+        "extra_columns": model.card.extra_columns,
+    }
+
+
+def matched_sheet(sheet: Sheet, folder: Path, names: list[str], overwrite: bool) -> Sheet:
+    """Against the samples that the run will have, and before anything is written."""
+    earlier = Run(folder).samples if sheet.rows and is_run(folder) and not overwrite else {}
+    return sheet.matched_to({*earlier, *names})
+
+
+def _tasks(work: list[Work]) -> Iterator[tuple[Sample, list[Object]]]:
+    for item in (item for item in work if item.left):
+        for objects in batched(islice(item.sample.objects(), item.done, None), PICTURES_PER_TASK):
+            yield item.sample, objects
