@@ -68,7 +68,7 @@ def main(film: Path, detector: Path, times: int = 2) -> None:
             rate = lengths[path] / cost.seconds
             print(
                 f"{'detector' if options else 'motion'}, {lengths[path]:,} frames: "
-                f"{rate:,.0f} frames/s, {rate / baseline:.2f}× its baseline, peak {cost.peak_mb:.0f} MB"
+                f"{rate:,.0f} frames/s, {rate / baseline:.2f}× baseline, peak {cost.peak_mb:.0f} MB"
             )
 
 

@@ -57,6 +57,7 @@ def test_other_rows_settle_what_one_alone_leaves_open(tmp_path):
         ("dilution_factor\na;0.1", "10 for a sample that was diluted tenfold"),
         ("latitude\na;91", "not in degrees"),
         ("filtered_ml\na;5", "If it is filtered_l"),
+        ("volume_ml\na;5", "If it is imaged_ml"),
         ("site\na;pier\na;bay", "row 3, gives a again"),
         ("site\n;pier", "has no sample"),
         ("colour\na;red", "none of the columns"),

@@ -6,13 +6,12 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from seston.common.files import write_json, write_text
-from seston.common.tables import write_frame
+from seston.common.files import write_text
 from seston.detection.detector import Detector
 from seston.detection.drawing import draw_box
 from seston.evaluation.boxes import BoxScores, Judged, Trial
-from seston.inference.card import HISTORY, METRICS, REPORT
-from seston.reports.evaluation import FORMAT_VERSION, PER_CLASS
+from seston.inference.card import HISTORY, REPORT
+from seston.reports.evaluation import write_metrics
 from seston.reports.figures import COLOURS, drawing, figure_url, shortened
 from seston.reports.html import render, thumbnail_url
 from seston.sources.pictures import read_picture
@@ -25,16 +24,7 @@ _RIGHT, _FALSE, _MISSED = (60, 220, 120), (255, 70, 50), (255, 215, 0)
 def write_box_scores(
     folder: Path, detector: Detector, trial: Trial, scores: BoxScores, notes: list[str]
 ) -> None:
-    per_class = scores.per_class.set_index("label")
-    metrics = {
-        "format_version": FORMAT_VERSION,
-        "images": scores.images,
-        **scores.overall,
-        "notes": notes,
-        "per_class": per_class.astype(object).where(per_class.notna(), None).to_dict("index"),
-    }
-    write_json(folder / METRICS, metrics)
-    write_frame(folder / PER_CLASS, scores.per_class)
+    write_metrics(folder, scores, {"notes": notes})
     sure = [image.above(detector.settings.threshold) for image in trial.images]
     worst = sorted(filter(_mistakes, sure), key=_mistakes, reverse=True)
     shown = worst[:: max(1, len(worst) // _SHOWN)][:_SHOWN]

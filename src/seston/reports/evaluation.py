@@ -10,6 +10,7 @@ from seston.common.errors import SestonError
 from seston.common.files import write_json, write_text
 from seston.common.parallel import ordered_map
 from seston.common.tables import read_own_table, write_frame, write_table
+from seston.evaluation.boxes import BoxScores
 from seston.evaluation.metrics import Scores
 from seston.evaluation.predictions import Predictions
 from seston.inference.card import HISTORY, METRICS, REPORT, SPLIT
@@ -34,18 +35,8 @@ _MOST_PICTURES = 2500
 def write_evaluation(
     folder: Path, model: Model, predictions: Predictions, scores: Scores, notes: list[str]
 ) -> None:
-    per_class = scores.per_class.set_index("label")
-    metrics = {
-        "format_version": FORMAT_VERSION,
-        "images": scores.images,
-        **scores.overall,
-        "intervals": scores.intervals,
-        "notes": notes,
-        "per_class": per_class.astype(object).where(per_class.notna(), None).to_dict("index"),
-    }
-    write_json(folder / METRICS, metrics)
+    write_metrics(folder, scores, {"intervals": scores.intervals, "notes": notes})
     write_frame(folder / PREDICTIONS, predictions.table)
-    write_frame(folder / PER_CLASS, scores.per_class)
     write_frame(folder / BY_SIZE, scores.by_size)
     confusion = scores.confusion
     columns = [confusion.index.tolist(), *confusion.to_numpy().T]
@@ -64,6 +55,14 @@ def write_evaluation(
         pictures=_pictures(predictions, scores),
     )
     write_text(folder / REPORT, page)
+
+
+def write_metrics(folder: Path, scores: Scores | BoxScores, more: dict[str, Any]) -> None:
+    per_class = scores.per_class.set_index("label")
+    by_class = per_class.astype(object).where(per_class.notna(), None).to_dict("index")
+    metrics = {"format_version": FORMAT_VERSION, "images": scores.images, **scores.overall}
+    write_json(folder / METRICS, metrics | more | {"per_class": by_class})
+    write_frame(folder / PER_CLASS, scores.per_class)
 
 
 def read_predictions(folder: Path) -> pd.DataFrame:

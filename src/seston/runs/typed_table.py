@@ -41,6 +41,10 @@ class TypedTable:
         unknown = [column for column in sheet if column not in spellings]
         for column in unknown:
             close = get_close_matches(column, headings, n=1, cutoff=0.8)
+            if "vol" in column and not any(
+                name.endswith(("_ml", "_l", "_m3")) for name in spellings if name in sheet
+            ):
+                close = close or [heading for heading in headings if "vol" in heading]
             if close and headings[close[0]] not in sheet:
                 raise SestonError(
                     f"{name} has a column '{column}'. If it is {headings[close[0]]}, in that "

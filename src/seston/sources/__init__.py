@@ -36,7 +36,7 @@ def find_samples(inputs: Inputs) -> list[Sample]:
     used = {path.parent for s in samples for path in map(s.root.joinpath, (s.source, *s.parts))}
     used |= {sample.origin for sample in samples}
     for given, folders in searched:
-        adds = (f.path in used or f.is_claimed or f.having(".mat", ".zip") for f in folders)
+        adds = (f.path in used or f.is_claimed or f.has_tables or f.having(".mat") for f in folders)
         if not (samples and any(adds)):
             raise SestonError(
                 f"{given} holds no images, IFCB bins, EcoTaxa tables or FlowCam runs. "

@@ -49,6 +49,7 @@ class Folder:
     files: list[str]
     is_whole: bool = True
     """False when the user named some of its files, and not the folder."""
+    has_tables: bool = False
     is_claimed: bool = False
     """Its images belong to an instrument's sample, and are not one of their own."""
 

@@ -16,6 +16,8 @@ _NAME_FILES = ("classes.txt", "obj.names", "classes.names")
 
 def read_yolo(tree: Tree) -> BoxedSet | None:
     texts = {_key(file, tree.root): file for file in tree.having(".txt")}
+    if not texts:
+        return None
     labels = {image: texts.pop(_key(image, tree.root), None) for image in tree.images()}
     names = _names(tree)
     # Class folders may have notes beside their pictures, and those are not boxes.

@@ -44,6 +44,7 @@ class EcotaxaSample(Sample):
                     found.append(Damaged(name, folder.root, source, failure=str(error)))
                     folder.is_claimed |= file.lower().endswith(".tsv")
                     continue
+                folder.has_tables |= bool(pieces)
                 for piece in pieces:
                     _claim_images(piece, by_path)
                     namesakes = by_name.setdefault(piece.sample, [])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from seston.common.errors import SestonError
+from seston.common.progress import say
 from seston.sources import search
 from seston.sources.folders import as_text, image_files, natural_order
 from seston.sources.footage.base import Footage
@@ -33,7 +34,10 @@ def _in_folder(folder: Folder, sequence: bool, fps: float | None) -> Iterator[Fo
         stem = Path(chapters[0]).stem
         name = as_text((place / stem).as_posix() if folder.is_whole else stem)
         yield Video(name, "video", [folder.path / chapter for chapter in chapters])
-    if files := [folder.path / file for file in image_files(folder.files)]:
+    files = [folder.path / file for file in image_files(folder.files)]
+    if files and folder.is_whole and folder.having(*SUFFIXES):
+        say(f"{folder.path} holds video, so its pictures are skipped. Name them to have them read.")
+    elif files:
         kind = "sequence" if sequence else "stills"
         yield Stills(as_text(place.as_posix()), kind, files, fps=fps)  # type: ignore[arg-type]
 
