@@ -15,33 +15,39 @@ if TYPE_CHECKING:
     from seston.jobs.classify import classify
     from seston.jobs.compare import compare
     from seston.jobs.count import count
+    from seston.jobs.dataset import dataset
     from seston.jobs.demo import demo
     from seston.jobs.detect import detect
     from seston.jobs.evaluate import evaluate
     from seston.jobs.explain import explain
     from seston.jobs.export import export
     from seston.jobs.extend import extend
+    from seston.jobs.import_labels import import_labels
     from seston.jobs.inspect import inspect
     from seston.jobs.load import load
     from seston.jobs.train import train
+    from seston.page import review
 
 __all__ = [
     "SestonError",
     "classify",
     "compare",
     "count",
+    "dataset",
     "demo",
     "detect",
     "evaluate",
     "explain",
     "export",
     "extend",
+    "import_labels",
     "inspect",
     "load",
+    "review",
     "train",
 ]
 
-_NOT_JOBS = {"SestonError": "seston.common.errors"}
+_NOT_JOBS = {"SestonError": "seston.common.errors", "review": "seston.page"}
 
 
 def __getattr__(name: str) -> Any:

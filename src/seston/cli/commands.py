@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import seston
-from seston.cli import options
+from seston.cli import dataset, options
 from seston.cli.options import output
 from seston.cli.printing import fail_if_any, print_samples, print_scores, print_table, print_totals
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.add_typer(dataset.app, name="dataset")
 
 
 def _print_version(is_asked: bool) -> None:
@@ -240,6 +241,52 @@ def count(
     )
     print_totals(counts)
     typer.echo(f"Wrote {target or run / counts_name(by and by.lower())} and {run / REPORT}.")
+
+
+@app.command(epilog="Example: seston review run --reviewer Ana --blind")
+def review(
+    data: Annotated[
+        Path, typer.Argument(metavar="RUN_OR_DATA", help="A run, a labelled set or a folder.")
+    ],
+    folder: Annotated[
+        Path | None, output("RUN", "Where decisions on DATA are kept. DATA.review by default.")
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option("--import", help="Take labels from a table or sorted folders, and stop."),
+    ] = None,
+    reviewer: Annotated[
+        str | None, typer.Option(help="Who decides. Your login by default.")
+    ] = None,
+    blind: Annotated[bool, typer.Option("--blind", help="Hide other people's labels.")] = False,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="DATA's folders are samples, not classes.")
+    ] = False,
+    root: options.Root = None,
+    port: Annotated[int, typer.Option(help="A free one by default.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+) -> None:
+    """Label and check objects in the browser, or import labels."""
+    if labels is None:
+        seston.review(
+            data,
+            folder,
+            reviewer=reviewer,
+            blind=blind,
+            unlabelled=unlabelled,
+            root=root,
+            port=port,
+            browser=browser,
+        )
+        return
+    from seston.jobs.reviewable import as_run
+
+    run = as_run(data, folder, unlabelled)
+    result = seston.import_labels(run, labels, reviewer=reviewer)
+    if result.new_classes:
+        typer.echo(f"New classes: {', '.join(result.new_classes)}.")
+    typer.echo(f"Recorded {result.decisions:,} decisions. Next: seston count {run}")
+    fail_if_any(result.unmatched, "could not be imported")
 
 
 @app.command(epilog="Example: seston evaluate labelled -m model -o scores")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from seston.counting.sizes import PixelSizes, diameter
 from seston.counting.tally import Tally
-from seston.runs.decisions import Overrides
+from seston.runs.overrides import Overrides
 from seston.runs.run import Run
 
 BINS_PER_DOUBLING = 3

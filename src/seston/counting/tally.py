@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from seston.counting.films import PEAK_COLUMNS, FilmCount
 from seston.counting.waters import WATER_COLUMNS, water_of
-from seston.runs.decisions import Overrides
+from seston.runs.decisions import NOT_OBJECTS
+from seston.runs.overrides import Overrides
 from seston.runs.run import Run
 from seston.runs.taxa import Taxa
 
@@ -42,10 +43,13 @@ class Tally:
         for sample in (sample for sample in samples if sample.has_film):
             objects = pa.concat_tables(map(overrides.decided, run.objects(_COLUMNS, [sample])))
             labels = objects.select(["object", "label"]).to_pandas().set_index("object")["label"]
-            film = films[sample.name] = FilmCount.of(sample, labels.map(taxa.rename))
+            film = films[sample.name] = FilmCount.of(
+                sample, labels[~labels.isin(NOT_OBJECTS)].map(taxa.rename)
+            )
             is_counted = pc.is_in(objects["object"], pa.array(film.counted, pa.string()))
             pieces.append(_summed(objects.filter(is_counted)))
         sums = pa.concat_tables(pieces).to_pandas()
+        sums = sums[~sums["label"].isin(NOT_OBJECTS)]
         scales = {sample.name: sample.facts.microns_per_pixel for sample in samples}
         seen = sums["label"].unique()
         cells = sums["label"].map({label: taxa.cells_per_object(label) for label in seen})

@@ -3,23 +3,26 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-import xxhash
 
 from seston.common.errors import SestonError, some
 from seston.common.files import PathLike
 from seston.common.names import original_text
+from seston.common.outputs import MANIFEST
 from seston.common.sheets import clean_text, frame_as_sheet, read_sheet
+from seston.datasets.labelled_set import COLUMNS, LabelledSet
+from seston.datasets.reviewed import from_run
+from seston.runs.run import is_run
 from seston.runs.sheet import Sheet
 from seston.runs.typed_table import Typed
 from seston.sources import samples_in
-from seston.sources.folders import FolderSample, as_text, image_files, stamp_files
+from seston.sources.folders import FolderSample, as_text, image_files
 from seston.sources.ifcb.names import bin_of_picture
 from seston.sources.pictures import SUFFIXES, Pixels, read_picture
 from seston.sources.repeats import without_repeats
@@ -27,6 +30,9 @@ from seston.sources.sample import Folder, Located, Object, Sample
 from seston.sources.walk import is_clutter, walk
 
 Data: TypeAlias = PathLike | pd.DataFrame
+
+LISTING = "labels.csv"
+"""In a folder that `dataset merge` or `split` wrote, this table is the set."""
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -37,30 +43,10 @@ PATH_HEADINGS = [
     *("path", "file_path", "filepath", "image_path"),
     *("file", "file_name", "filename", "image"),
 ]
-_COLUMNS = ["path", "label", "sample", "split"]
 _HEADINGS = {
     "path": PATH_HEADINGS,
     "label": ["label", "class", "taxon", "category", "species"],
 }
-
-
-@dataclass(frozen=True)
-class LabelledSet:
-    name: str
-    table: pd.DataFrame
-    """Text columns `path`, `label`, `sample` and `split`, then any others that the user gave."""
-    readers: list[Callable[[], Pixels]]
-    files: list[str]
-    """Those that hold the pictures."""
-    microns_per_pixel: list[float]
-    notes: list[str]
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def stamp(self) -> str:
-        """A cheap fingerprint that changes when a label, a column or a file does."""
-        return xxhash.xxh3_64_hexdigest(self.table.to_csv().encode()) + stamp_files(self.files)
 
 
 def read_labelled(data: Data, samples: "Typed | None" = None) -> LabelledSet:
@@ -86,6 +72,10 @@ def _read(data: Data) -> LabelledSet:
     path = Path(data)
     if not path.exists():
         raise SestonError(f"{path} does not exist.")
+    if is_run(path):
+        return from_run(path)
+    if (path / LISTING).exists() and (path / MANIFEST).exists():
+        path /= LISTING
     if path.suffix.lower() in SUFFIXES and path.is_file():
         raise SestonError(f"{path} is one image. Give a folder per class, or a table of labels.")
     folders = list(walk(path)) if path.is_dir() else [Folder(path.parent, ".", [path.name], False)]
@@ -129,7 +119,7 @@ def _from_instruments(root: Path, samples: list[Sample], has_images: bool = Fals
         (f"{s.name}/{item.name}", label, s.name, splits[s.name] * has_splits)
         for s, item, label in found
     ]
-    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+    table = pd.DataFrame(rows, columns=COLUMNS, dtype=object)
     notes += _merge_spellings(table)
     return LabelledSet(
         str(root),
@@ -138,6 +128,8 @@ def _from_instruments(root: Path, samples: list[Sample], has_images: bool = Fals
         [str(sample.origin) for sample in samples],
         [sample.facts.microns_per_pixel or np.nan for sample, *_ in found],
         notes,
+        [item.name for _, item, _ in found],
+        samples,
     )
 
 
@@ -164,7 +156,7 @@ def _from_folders(root: Path, folders: list[Folder]) -> LabelledSet:
             "its own, or give a table with `path` and `label` columns."
         )
     notes = [f"Left out, since they are in no class folder: {some(loose)}."] if loose else []
-    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+    table = pd.DataFrame(rows, columns=COLUMNS, dtype=object)
     notes += _merge_spellings(table)
     return LabelledSet(str(root), table, readers, files, [np.nan] * len(table), notes)
 

@@ -17,9 +17,11 @@ from seston.common.errors import SestonError, some
 from seston.common.progress import quietly
 from seston.common.sheets import column_key
 from seston.datasets.copies import Indices, linked_sets
+from seston.datasets.reviewed import is_reviewed
 
 TEST_SHARE = 0.15
 VAL_SHARE = 0.10
+_FOLDS_FOR_SHARES = 20
 MIN_GROUPS = 5
 MIN_TRAIN_SHARE = 0.4
 
@@ -97,26 +99,54 @@ def make_fold(
     fold: tuple[int, int],
 ) -> Split:
     """Fold k of n, counted from 1, is the test. Any given splits are ignored."""
-    from sklearn.model_selection import StratifiedGroupKFold
-
     (number, folds), units = fold, _units(copies, groups)
-    if not 1 <= number <= folds or not 2 <= folds <= units.max() + 1:
-        raise SestonError(f"There is no fold {number} of {folds} among {units.max() + 1} groups.")
-    with quietly():
-        try:
-            dealt = StratifiedGroupKFold(folds, shuffle=True, random_state=0).split(
-                units, pd.factorize(table["label"])[0], units
-            )
-            is_test = np.isin(np.arange(len(units)), list(dealt)[number - 1][1])
-        except ValueError as error:
-            raise SestonError(
-                f"No class has the {folds} images that {folds} folds need."
-            ) from error
+    if not 1 <= number <= folds:
+        raise SestonError(f"There is no fold {number} of {folds}.")
+    is_test = _deal(table, units, folds) == number
     tickets = _unit_tickets(table, _tickets(hashes, groups), units)
     parts, moved = _around_test(table, is_test, tickets, units, stratify=not any(groups))
     whole = "each group" if any(groups) else "each image's copies"
     return Split(
         parts, units, "fold", f"Fold {number} of {folds}, with {whole} in one split.{moved}"
+    )
+
+
+def stratified_folds(table: pd.DataFrame, copies: Indices, groups: list[str], folds: int) -> Parts:
+    """Each image's fold, from 1. Every fold is a test, so a model's own labels are in none."""
+    dealt = _deal(table, _units(copies, groups), folds).astype(str).astype(object)
+    return np.where(is_reviewed(table), dealt, "")
+
+
+def stratified_parts(table: pd.DataFrame, copies: Indices, groups: list[str]) -> Parts:
+    """A model's own label is trained on, or left out if it is tied to a held-out image."""
+    units, reviewed = _units(copies, groups), is_reviewed(table).to_numpy()
+    checked = table[reviewed]
+    folds = min(
+        _FOLDS_FOR_SHARES,
+        len(set(units[reviewed])),
+        max(checked["label"].value_counts(), default=0),
+    )
+    if folds < 3:
+        raise SestonError("There are too few groups of reviewed images to split. Three are needed.")
+    test, val = (max(1, round(share * folds)) for share in (TEST_SHARE, VAL_SHARE))
+    dealt = np.zeros(units.max() + 1, int)
+    dealt[units[reviewed]] = _deal(checked, units[reviewed], folds)
+    # The first folds get the rarest classes' only groups, and those must be trained on.
+    parts = np.array(
+        ["train"] * (1 + folds - test - val) + ["val"] * val + ["test"] * test, object
+    )[dealt[units]]
+    for label in sorted(set(table["label"]) - set(table["label"][parts == "train"])):
+        parts[units == units[(table["label"] == label).to_numpy().argmax()]] = "train"
+    return np.where(reviewed | (parts == "train"), parts, "")
+
+
+def only_reviewed_held_out(split: Split, table: pd.DataFrame) -> Split:
+    is_guess = ~is_reviewed(table).to_numpy() & np.isin(split.parts, ["val", "test"])
+    how = f" Left out of the scores, as a model's own labels: {is_guess.sum():,}." * bool(
+        is_guess.any()
+    )
+    return replace(
+        split, parts=np.where(is_guess, COPY, split.parts), statement=split.statement + how
     )
 
 
@@ -134,6 +164,25 @@ def without_known(
 
 def random_part(rows: Indices, most: int | None) -> Indices:
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
+def _deal(table: pd.DataFrame, units: Indices, folds: int) -> Indices:
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    if not 2 <= folds <= len(set(units)):
+        raise SestonError(f"There cannot be {folds} folds among {len(set(units))} groups.")
+    numbers = np.zeros(len(units), np.intp)
+    dealer = StratifiedGroupKFold(folds, shuffle=True, random_state=0)
+    with quietly():
+        try:
+            dealt = list(dealer.split(units, pd.factorize(table["label"])[0], units))
+        except ValueError as error:
+            raise SestonError(
+                f"No class has the {folds} images that {folds} folds need."
+            ) from error
+    for number, (_, rows) in enumerate(dealt, start=1):
+        numbers[rows] = number
+    return numbers
 
 
 def _respect(

@@ -24,6 +24,10 @@ class Detections(NamedTuple):
         return type(self)(self.boxes[rows], self.class_scores[rows])
 
 
+def centres_and_sides(boxes: Floats) -> tuple[Any, Any]:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+
+
 def areas(boxes: Floats) -> Floats:
     return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 

@@ -12,7 +12,7 @@ from seston.common.errors import SestonError
 from seston.detection.boxes import Detections, areas, shared_areas
 from seston.detection.camera import Landmarks, scene_has_moved
 from seston.sources.footage.base import Frame
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Pixels, crop_window
 
 LABEL = "moving object"
 
@@ -28,6 +28,7 @@ _MEAN_OF_THE_QUIETEST = 0.45
 _LEAST_AREA = 12
 _FRAGMENT_REACH, _FRAGMENT_SHARE = 0.4, 0.4
 _OUTWARD = np.array([-1, -1, 1, 1], np.float32)
+_GHOST_SPREAD = 0.4
 _MOST_FOREGROUND = 0.5
 _CHECK_EVERY, _CHECK_ACROSS, _CHECKS_TO_REFUSE = 60, 5, 3
 _GAP_CLOSER = np.ones((5, 5), np.uint8)
@@ -114,7 +115,12 @@ class _Background:
         boxes, scores = [], []
         for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, width, height = cv2.boundingRect(outline)
-            if _LEAST_AREA <= width * height < _MOST_FOREGROUND * mask.size:
+            if not _LEAST_AREA <= width * height < _MOST_FOREGROUND * mask.size:
+                continue
+            window = crop_window(left, top, left + width, top + height)
+            if _spread(image[window]) < _GHOST_SPREAD * _spread(self._image[window]):
+                self._mean[window] = image[window]  # What was learnt here has swum away.
+            else:
                 boxes.append((left, top, left + width, top + height))
                 scores.append(
                     cv2.norm(contrast[top : top + height, left : left + width], cv2.NORM_INF)
@@ -159,6 +165,10 @@ def _with_fragments_joined(found: Detections) -> Detections:
             np.maximum(whole[2:], boxes[row, 2:]),
         )
     return found.only(~is_fragment)
+
+
+def _spread(patch: Pixels) -> float:
+    return cv2.meanStdDev(patch)[1][0, 0]
 
 
 def _gain(image: Pixels, reference: Pixels) -> float:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from seston.detection.boxes import centres_and_sides
 from seston.inference.engine import Floats
 
 # Errors as shares of an object's size. Time is counted in frames.
@@ -75,10 +76,6 @@ class Motions:
         speed -= speed_gain * both
         state[:, 6:8] *= (1 - gain)[:, None]
         self._rows[rows] = state
-
-
-def centres_and_sides(boxes: Floats) -> tuple[Any, Any]:
-    return (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
 
 
 def _noise(sizes: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from seston.detection.boxes import Detections, areas, shared_areas
-from seston.detection.motion_model import Motions, centres_and_sides
+from seston.detection.boxes import Detections, areas, centres_and_sides, shared_areas
+from seston.detection.motion_model import Motions
 from seston.detection.tracks import Track
 from seston.sources.footage.base import Frame
 

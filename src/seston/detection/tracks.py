@@ -8,12 +8,9 @@ import numpy as np
 
 from seston.inference.engine import Floats
 from seston.sources.footage.base import Frame
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Pixels, crop_window
 
 MOST_CROPS = 3
-
-_MARGIN = 0.15
-_LEAST_MARGIN = 3
 
 
 class Crop(NamedTuple):
@@ -42,11 +39,7 @@ class Track:
         worst = self.crops[-1][:3] if len(self.crops) == MOST_CROPS else (False, False, -1.0)
         if (is_whole, is_alone) < worst[:2]:
             return
-        margin = max(_LEAST_MARGIN, _MARGIN * min(right - left, bottom - top))
-        window = (
-            slice(max(0, int(top - margin)), int(bottom + margin + 1)),
-            slice(max(0, int(left - margin)), int(right + margin + 1)),
-        )
+        window = crop_window(*box)
         edges = cv2.Laplacian(frame.grey[window], cv2.CV_16S, ksize=3)
         merit = is_whole, is_alone, cv2.norm(edges, cv2.NORM_L2SQR) / edges.size
         if merit > worst:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from seston.common.errors import SestonError
 from seston.common.progress import progress
 from seston.datasets.copies import turned_hashes
-from seston.datasets.labelled import LabelledSet
+from seston.datasets.labelled_set import LabelledSet
 from seston.inference.engine import Floats
 from seston.inference.labelled import score_labelled
 from seston.inference.model import Model

@@ -12,7 +12,7 @@ from seston.common.files import read_versioned, write_json
 from seston.common.names import safe_name
 from seston.common.outputs import MANIFEST, already_exists, not_ours
 from seston.datasets.boxes.boxed import BoxedSet
-from seston.datasets.labelled import LabelledSet
+from seston.datasets.labelled_set import LabelledSet
 from seston.inference.card import CARD, METRICS, ModelCard, checksum
 
 FORMAT_VERSION = 1

@@ -10,7 +10,6 @@ import av
 import numpy as np
 from PIL import Image
 
-from seston.common.errors import SestonError
 from seston.common.names import safe_name
 from seston.common.outputs import OutputFolder
 from seston.common.progress import progress
@@ -19,9 +18,8 @@ from seston.detection.motion import LABEL
 from seston.exports.boxes import Labelled, labelled_films
 from seston.exports.request import Exported, Request
 from seston.inference.preprocess import resize
+from seston.sources.footage import footage_of
 from seston.sources.footage.base import Footage, Frame
-from seston.sources.footage.stills import Stills
-from seston.sources.footage.video import Video
 from seston.sources.pictures import Pixels
 
 _LONGEST_SIDE = 1920
@@ -37,7 +35,7 @@ def write_annotated(request: Request) -> Exported:
             if kind == "live":
                 notes.append(f"{labelled.sample} was live, so only its crops were kept.")
                 continue
-            frames = _drawn(labelled, _footage(labelled, request.root))
+            frames = _drawn(labelled, footage_of(labelled.film, request.root))
             if kind == "stills":
                 (staged / name).mkdir()
                 for frame, canvas in frames:
@@ -46,19 +44,6 @@ def write_annotated(request: Request) -> Exported:
                 _encode(staged / f"{name}.mp4", frames, keeps_times=kind == "video")
             objects += labelled.film.about["objects"]
     return Exported(request.target, objects, notes=notes)
-
-
-def _footage(labelled: Labelled, root: Path | None) -> Footage:
-    about, listed = labelled.film.about, labelled.film.table("frames")["file"].to_pylist()
-    files = [Path(file) for file in about["files"] or (f"{about['origin']}/{n}" for n in listed)]
-    if root:
-        inside = Path(labelled.sample).parts[1 : -1 if about["files"] else None]
-        files = [root.joinpath(*inside, file.name) for file in files]
-    if lacking := [file for file in files if not file.exists()]:
-        raise SestonError(
-            f"{lacking[0]} is not there. If it has moved, give its folder with --root."
-        )
-    return (Video if about["files"] else Stills)(labelled.sample, about["kind"], files)
 
 
 def _drawn(labelled: Labelled, footage: Footage) -> Iterator[tuple[Frame, Pixels]]:

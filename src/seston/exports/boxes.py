@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from seston.common.errors import SestonError
-from seston.runs.decisions import Overrides
+from seston.runs.decisions import NOT_OBJECTS
+from seston.runs.overrides import Overrides
 from seston.runs.run import Run
 from seston.sources.films import Film
 
@@ -29,6 +30,7 @@ def labelled_films(run: Run) -> Iterator[Labelled]:
         labels = (
             objects.select(["object", "label", "validated"]).to_pandas().astype({"object": int})
         )
+        labels = labels[~labels["label"].isin(NOT_OBJECTS)]
         film = Film(sample.origin)
         boxes = film.table("boxes").to_pandas().merge(labels, on="object")
         boxes = boxes.assign(

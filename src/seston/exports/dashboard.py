@@ -20,8 +20,9 @@ from seston.exports.request import Exported, Request
 from seston.inference.card import CARD
 from seston.inference.engine import Floats
 from seston.inference.model import PICTURES_PER_TASK, Model, load
-from seston.runs.decisions import Overrides, decided_labels
+from seston.runs.decisions import decided_labels
 from seston.runs.originals import Originals
+from seston.runs.overrides import Overrides
 from seston.runs.run import StoredSample
 from seston.sources.ifcb import IfcbBin
 from seston.sources.ifcb.names import BinName, parse_name

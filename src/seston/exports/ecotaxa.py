@@ -16,8 +16,8 @@ from seston.common.progress import progress
 from seston.counting.sizes import PixelSizes
 from seston.exports.archive import writing_zip
 from seston.exports.request import Exported, Request
-from seston.runs.decisions import Overrides
 from seston.runs.originals import Originals
+from seston.runs.overrides import Overrides
 from seston.runs.run import Run, StoredSample
 from seston.runs.schema import MEASURES
 from seston.sources.ecotaxa.metadata import OUR_COLUMNS, OUR_SOFTWARE

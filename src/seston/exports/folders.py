@@ -1,17 +1,21 @@
 """A folder of pictures per label, ready to sort or to train on."""
 
 import shutil
+from collections.abc import Callable
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from seston.common.names import safe_name
 from seston.common.outputs import OutputFolder
 from seston.common.progress import progress
 from seston.exports.request import Exported, Request
-from seston.runs.decisions import Overrides
 from seston.runs.originals import Originals
+from seston.runs.overrides import Overrides
+from seston.sources.pictures import Pixels
 
 
 def write_folders(request: Request) -> Exported:
@@ -24,12 +28,19 @@ def write_folders(request: Request) -> Exported:
         for row, item, pixels in originals.each(pieces):
             advance(1)
             folder = staged / safe_name(row["label"])
-            folder.mkdir(exist_ok=True)
-            if item.file:
-                shutil.copyfile(item.file, _free_path(folder, row["sample"], item.name))
-            else:
-                Image.fromarray(pixels).save(_free_path(folder, row["sample"], f"{item.name}.png"))
+            save_picture(folder, row["sample"], item.name, item.file, partial(np.asarray, pixels))
     return Exported(request.target, total - len(originals.problems), originals.problems)
+
+
+def save_picture(
+    folder: Path, sample: str, name: str, file: str | None, read: Callable[[], Pixels]
+) -> Path:
+    """A picture that has a file of its own is copied unchanged."""
+    folder.mkdir(exist_ok=True)
+    if file:
+        return shutil.copyfile(file, _free_path(folder, sample, name))
+    Image.fromarray(read()).save(path := _free_path(folder, sample, f"{name}.png"))
+    return path
 
 
 def _free_path(folder: Path, sample: str, name: str) -> Path:

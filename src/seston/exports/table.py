@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from seston.common.tables import check_table_target, write_table
 from seston.counting.sizes import PixelSizes
 from seston.exports.request import Exported, Request
-from seston.runs.decisions import Overrides
+from seston.runs.overrides import Overrides
 from seston.runs.run import Run
 from seston.runs.schema import MEASURES, PUBLIC_COLUMNS
 from seston.sources.films import TABLES, TRACK_COLUMNS, Film

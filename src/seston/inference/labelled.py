@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from seston.common.parallel import batched, ordered_map
-from seston.datasets.labelled import LabelledSet
+from seston.datasets.labelled_set import LabelledSet
 from seston.inference.model import PICTURES_PER_TASK, Model, Scored
 
 

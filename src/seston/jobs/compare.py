@@ -13,7 +13,8 @@ from seston.common.files import PathLike
 from seston.common.progress import say
 from seston.datasets.boxes import read_boxed
 from seston.datasets.boxes.boxed import BoxedSet
-from seston.datasets.labelled import LabelledSet, read_labelled
+from seston.datasets.labelled import read_labelled
+from seston.datasets.labelled_set import LabelledSet
 from seston.datasets.splits import group_names
 from seston.detection.detector import Detector
 from seston.evaluation.comparison import Comparison, DetectorComparison, Outcome, compare_outcomes

@@ -6,18 +6,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from seston.common.errors import some
+from seston.common.errors import SestonError, some
 from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
 from seston.common.tables import read_own_table
 from seston.datasets.boxes import read_boxed
 from seston.datasets.labelled import Data, read_labelled
+from seston.datasets.reviewed import is_reviewed
 from seston.datasets.splits import group_names
 from seston.detection.detector import Detector
 from seston.evaluation.boxes import BoxScores
 from seston.evaluation.metrics import Scores, score_predictions
 from seston.evaluation.predictions import Predictions, predict
-from seston.inference.card import SPLIT
+from seston.inference.card import SPLIT, ModelCard
 from seston.inference.model import Model, load
 from seston.inference.seen import read_seen
 from seston.jobs.boxes import evaluate_detector
@@ -54,14 +55,18 @@ def evaluate(
     folder = None if output is None else OutputFolder(Path(output), "evaluation", overwrite)
     if folder:
         folder.check(FILES)
-    if boxed := read_boxed(data):
-        place = model.folder if isinstance(model, Model | Detector) else Path(model)
+    place = model.folder if isinstance(model, Model | Detector) else Path(model)
+    if ModelCard.read(place, task=None).task == "detect":
+        if not (boxed := read_boxed(data)):
+            raise SestonError(f"{place} is a detector, and is scored on data with boxes.")
         box_scores, notes = evaluate_detector(boxed, place, folder)
         return Evaluated(folder.path if folder else None, box_scores, None, notes, [])
     model = load(model.folder if isinstance(model, Detector) else model)
     labelled = read_labelled(data, samples)
     is_test = (labelled.table["split"] == "test").to_numpy()
-    rows = np.flatnonzero(is_test if is_test.any() else ~is_test).tolist()
+    rows = np.flatnonzero((is_test | ~is_test.any()) & is_reviewed(labelled.table)).tolist()
+    if not rows:
+        raise SestonError(f"No label in {labelled.name} was reviewed, so none can be a test.")
     seen, groups = read_seen(model.folder), group_names(labelled.table, group_by)
     predictions, unreadable = predict(model, labelled, rows, groups, known=seen)
     parts = np.array([seen.get(value, "test") for value in predictions.hashes])

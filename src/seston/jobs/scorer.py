@@ -86,7 +86,7 @@ class Scorer:
 
 def _as_detected(objects: list[Object], readers: list[Reader]) -> Scored:
     _, scored = read_each(readers, lambda pixels: pixels)
-    scores = np.array([item.scores for item in objects], np.float32)
+    scores = np.array([item.scores or (0,) for item in objects], np.float32)
     scores = scores[scored.readable(range(len(objects)))]
     return replace(scored, probabilities=scores, extras=scores[:, :0])
 

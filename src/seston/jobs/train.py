@@ -1,5 +1,6 @@
 """Train a classifier on labelled images, or a detector on images with boxes."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,11 +19,13 @@ from seston.datasets.descriptions import (
     read_descriptions,
     shipped_descriptions,
 )
-from seston.datasets.labelled import Data, LabelledSet, read_labelled
+from seston.datasets.labelled import Data, read_labelled
+from seston.datasets.labelled_set import LabelledSet
 from seston.datasets.splits import (
     group_names,
     make_fold,
     make_split,
+    only_reviewed_held_out,
     without_known,
 )
 from seston.evaluation.boxes import BoxScores
@@ -35,6 +38,7 @@ from seston.jobs.boxes import train_detector
 from seston.jobs.evaluate import caveats
 from seston.jobs.held_out import rows_to_score, tested_before, write_split
 from seston.reports.evaluation import FILES, write_evaluation
+from seston.runs.run import is_run
 from seston.runs.typed_table import Typed
 from seston.training.budget import Budget
 from seston.training.examples import load_examples
@@ -95,7 +99,13 @@ def train(
     _check_choices(split, group_by, seed)
     folder = OutputFolder(Path(output), "model", overwrite)
     folder.check(_MODEL_FILES)
-    boxed = read_boxed(data)
+    # A run may hold both reviewed boxes and labelled objects. The method then says which is meant.
+    wants_objects = (
+        method not in (None, "detector")
+        and isinstance(data, str | os.PathLike)
+        and is_run(Path(data))
+    )
+    boxed = None if wants_objects else read_boxed(data)
     labelled = boxed or (None if data is None else read_labelled(data, samples))
     given = None if descriptions is None else read_descriptions(descriptions)
 
@@ -156,6 +166,7 @@ def _from_images(
             if fold
             else make_split(*pictures, tested_before(folder.path))
         )
+        split = only_reviewed_held_out(split, examples.table)
         split = without_known(split, examples.hashes, examples.copies, inherited)
         _check_classes(labelled.name, set(examples.table["label"][split.rows("train")]))
         training.learn(examples, split)

@@ -11,8 +11,8 @@ from seston.counting.spectra import size_spectra
 from seston.counting.tally import Tally
 from seston.reports.count_figures import MAX_PANELS, MAX_SERIES, spectra_figure, time_series
 from seston.reports.html import render, thumbnail_url
-from seston.runs.decisions import Overrides
 from seston.runs.originals import Originals
+from seston.runs.overrides import Overrides
 from seston.runs.run import Run
 
 EXAMPLES_PER_LABEL = 8

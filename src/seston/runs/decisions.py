@@ -1,18 +1,23 @@
-"""People's decisions, and how they override a model's labels."""
+"""People's decisions, and what stands when several people have decided."""
 
-from collections.abc import Iterable, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from seston.runs.store import connected, now
-from seston.runs.taxa import Taxa
-from seston.sources.pictures import hash_text
 
-FROM_SOURCE = "source"
+FROM_SOURCE, BLIND = "source", "blind review"
+
+AMBIGUOUS, FALSE, DUPLICATE = "ambiguous", "false detection", "duplicate track"
+NOT_OBJECTS = (FALSE, DUPLICATE)
+"""Answers that take an object out of every count."""
+NOT_CLASSES = (AMBIGUOUS, "unclassified", *NOT_OBJECTS)
+"""Answers that no model learns."""
+
+Key = tuple[str, str, str]
+"""A sample, an object and its picture's hash."""
 
 
 class Decision(NamedTuple):
@@ -20,28 +25,85 @@ class Decision(NamedTuple):
     object: str
     picture_hash: str
     label: str | None
+    """None takes back the decision before it."""
     reviewer: str = ""
+
+
+class Entry(NamedTuple):
+    id: int
+    key: Key
+    label: str | None
+    reviewer: str
+    origin: str
+
+
+@dataclass(slots=True)
+class Opinions:
+    """All that was decided about one picture."""
+
+    label: str | None = None
+    """The last decision that was made in the open."""
+    reviewer: str = ""
+    blind: dict[str, str] = field(default_factory=dict)
+    is_settled: bool = False
+
+    def add(self, entry: Entry) -> None:
+        if entry.origin != BLIND:
+            self.label, self.reviewer = entry.label, entry.reviewer
+            self.is_settled = entry.label is not None
+        elif entry.label is None:
+            self.blind.pop(entry.reviewer, None)
+        else:
+            self.blind[entry.reviewer], self.is_settled = entry.label, False
+
+    def is_disputed(self, rename: Callable[[str], str]) -> bool:
+        return not self.is_settled and len(set(map(rename, self.blind.values()))) > 1
+
+    def standing(self, rename: Callable[[str], str]) -> tuple[str | None, str]:
+        """The label that counts, and whose it is. While blind reviewers disagree, none does."""
+        if self.is_settled or not self.blind:
+            return self.label, self.reviewer
+        if self.is_disputed(rename):
+            return None, ""
+        return next(iter(self.blind.values())), " | ".join(sorted(self.blind))
+
+
+def entries(store: sqlite3.Connection, after: int = 0) -> Iterator[Entry]:
+    """The decisions on objects, in order."""
+    rows = store.execute(
+        "SELECT id, sample, object, picture_hash, label, reviewer, origin FROM decisions "
+        "WHERE id > ? AND box IS NULL ORDER BY id",
+        [after],
+    )
+    return (Entry(row[0], row[1:4], *row[4:]) for row in rows)
+
+
+def append(store: sqlite3.Connection, decisions: Iterable[Decision], origin: str) -> None:
+    time = now()
+    store.executemany(
+        "INSERT INTO decisions (sample, object, picture_hash, label, reviewer, origin, decided_at) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        ((*decision, origin, time) for decision in decisions),
+    )
 
 
 def record(run: Path, decisions: Iterable[Decision], origin: str) -> None:
     """Append decisions. They are on disk when this returns."""
-    time = now()
     with connected(run) as store, store:
-        store.executemany(
-            "INSERT INTO decisions (sample, object, picture_hash, label, reviewer, origin, "
-            "decided_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            ((*decision, origin, time) for decision in decisions),
-        )
+        append(store, decisions, origin)
 
 
 def record_from_source(run: Path, decisions: Sequence[Decision]) -> None:
     """Only those that are news: reading a source again must not undo a later review."""
-    query = "SELECT object, picture_hash, label FROM decisions WHERE sample = ? AND origin = ?"
+    query = (
+        "SELECT object, picture_hash, label FROM decisions "
+        "WHERE sample = ? AND origin = ? AND box IS NULL ORDER BY id"
+    )
     with connected(run) as store:
         known = {
             (sample, name, seen): label
             for sample in {decision.sample for decision in decisions}
-            for name, seen, label in store.execute(f"{query} ORDER BY id", [sample, FROM_SOURCE])
+            for name, seen, label in store.execute(query, [sample, FROM_SOURCE])
         }
     record(run, (d for d in decisions if known.get(d[:3]) != d.label), FROM_SOURCE)
 
@@ -55,72 +117,3 @@ def decided_labels(run: Path) -> list[str]:
     with connected(run) as store:
         found = store.execute("SELECT DISTINCT label FROM decisions WHERE label IS NOT NULL")
         return [label for (label,) in found]
-
-
-class Overrides:
-    """The decisions that stand in a run, and its taxa mapping."""
-
-    COLUMNS = ("sample", "object", "picture_hash", "label", "reason")
-    """What `apply` needs of the objects table."""
-
-    def __init__(self, run: Path) -> None:
-        self.taxa = Taxa.stored(run)
-        with connected(run) as store:
-            rows = store.execute(
-                "SELECT sample, object, picture_hash, label, reviewer FROM decisions ORDER BY id"
-            )
-            latest = {row[:3]: row[3:] for row in rows}
-        self._labels = {key: label for key, (label, _) in latest.items() if label is not None}
-        self._reviewers = {key: reviewer for key, (_, reviewer) in latest.items() if reviewer}
-        self._hashes = pa.array([int(key[2][1:], 16) for key in self._labels], pa.uint64())
-        self._matched: set[tuple[str, str, str]] = set()
-
-    def apply(self, objects: pa.Table) -> pa.Table:
-        """The objects as `decided`, with their classes renamed and merged."""
-        objects = self.decided(objects)
-        for at, column in enumerate(objects.column_names):
-            if column in ("label", "best_guess") and self.taxa.rows:
-                names = objects[column].combine_chunks().dictionary_encode()
-                renamed = pa.array(map(self.taxa.rename, names.dictionary.to_pylist()), pa.string())
-                objects = objects.set_column(at, column, renamed.take(names.indices))
-        return objects
-
-    def reviewer(self, sample: str, name: str, picture_hash: int) -> str:
-        return self._reviewers.get((sample, name, hash_text(picture_hash)), "")
-
-    def reviewers(self) -> dict[tuple[str, str], set[str]]:
-        """Who gave each label in each sample."""
-        names: dict[tuple[str, str], set[str]] = {}
-        for key in self._reviewers.keys() & self._labels.keys():
-            cell = key[0], self.taxa.rename(self._labels[key])
-            names.setdefault(cell, set()).add(self._reviewers[key])
-        return names
-
-    def decided(self, objects: pa.Table) -> pa.Table:
-        """Put decisions in place of labels, and mark those rows in a `validated` column."""
-        labels = objects["label"].combine_chunks()
-        decided = self._labels_by_row(objects)
-        validated = np.zeros(len(objects), bool)
-        validated[list(decided)] = True
-        labels = pc.replace_with_mask(labels, validated, pa.array(decided.values(), pa.string()))
-        changed = {
-            "label": labels,
-            "reason": pc.if_else(validated, "", objects["reason"]),
-            "validated": validated,
-        }
-        return pa.table(dict(zip(objects.column_names, objects.columns, strict=True)) | changed)
-
-    @property
-    def unmatched(self) -> list[str]:
-        """Decisions whose picture was in none of the objects given to `apply`."""
-        return [f"{key[0]}/{key[1]}" for key in self._labels if key not in self._matched]
-
-    def _labels_by_row(self, objects: pa.Table) -> dict[int, str]:
-        rows = np.flatnonzero(pc.is_in(objects["picture_hash"], self._hashes))
-        decided = {}
-        for row, item in zip(rows, objects.take(rows).to_pylist(), strict=True):
-            key = item["sample"], item["object"], hash_text(item["picture_hash"])
-            if key in self._labels:
-                decided[int(row)] = self._labels[key]
-                self._matched.add(key)
-        return decided

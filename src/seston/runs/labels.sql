@@ -5,9 +5,8 @@ CREATE TABLE decisions (
     sample TEXT NOT NULL,
     object TEXT NOT NULL,
     label TEXT,              -- NULL withdraws the decision before it
-    picture_hash TEXT,       -- what was seen: a picture,
-    frame INTEGER,           -- or a frame of a video
-    box TEXT,                -- and left, top, width, height in it
+    picture_hash TEXT,       -- what was seen: an object's picture, or a whole frame
+    box TEXT,                -- for a frame, JSON: its picture's file, and all its labelled boxes
     reviewer TEXT NOT NULL,
     origin TEXT NOT NULL,    -- the review page, a file or the source itself
     decided_at TEXT NOT NULL
@@ -17,7 +16,7 @@ CREATE INDEX decisions_by_object ON decisions (sample, object);
 -- The user's tables. Sample sheets add up, cell by cell; the last taxa table stands alone.
 CREATE TABLE given_tables (
     id INTEGER PRIMARY KEY,
-    kind TEXT NOT NULL,      -- samples or taxa
+    kind TEXT NOT NULL,      -- samples, taxa, or classes that were renamed in review
     origin TEXT NOT NULL,
     content TEXT NOT NULL,   -- JSON: the values by column, for each sample or label
     given_at TEXT NOT NULL

@@ -1,6 +1,7 @@
 """The layout of a run folder and the columns of its tables."""
 
 from dataclasses import fields
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -12,6 +13,10 @@ SETTINGS = "run.json"
 OBJECT_PARTS = "objects"
 SAMPLE_PARTS = "samples"
 FILMS = "films"
+FRAMES = "frames"
+FEATURES = "features"
+FINDINGS = "findings.csv"
+FINDINGS_PAGE = "findings.html"
 LABELS = "labels.sqlite"
 LOCK = ".lock"
 COUNTS = "counts.csv"
@@ -90,3 +95,8 @@ def part_name(number: int) -> str:
 
 def counts_name(period: str | None) -> str:
     return f"counts-by-{period}.csv" if period else COUNTS
+
+
+def beside(data: Path) -> Path:
+    """Where decisions on data that is not a run are kept, unless the user says."""
+    return (whole := data.resolve()).with_name(f"{whole.name}.review")

@@ -99,7 +99,7 @@ class Sheet:
 
     def matched_to(self, samples: Collection[str]) -> Self:
         """Spell out each row's sample in full, and report the rows that have none."""
-        index, unmatched = _Index(samples), []
+        index, unmatched = SampleIndex(samples), []
         rows: store.Rows = {}
         for typed, row in self.rows.items():
             found = index.find(typed)
@@ -124,7 +124,7 @@ class Sheet:
 
     def given(self, samples: Collection[str]) -> store.Rows:
         """What it says of each sample: any pattern's values, under those of its own row."""
-        index = _Index(samples if self.rows else [])
+        index = SampleIndex(samples if self.rows else [])
         rows: store.Rows = defaultdict(dict)
         for typed in sorted(self.rows, key=lambda typed: "*" not in typed):
             given = {column: v for column, v in self.rows[typed].items() if v is not None}
@@ -144,7 +144,7 @@ def corrected(known: Known, given: dict[str, Any]) -> Known:
     return replace(known, **{name: given[name] for name in given.keys() & vars(known)})
 
 
-class _Index:
+class SampleIndex:
     """Finds samples by name, in any letter case, or by the end of their path."""
 
     def __init__(self, samples: Collection[str]) -> None:

@@ -1,6 +1,7 @@
 """`labels.sqlite`, which holds what people said. Rows are only ever appended."""
 
 import json
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,13 +16,13 @@ from seston.runs import schema
 
 FORMAT_VERSION = 1
 
-TableKind = Literal["samples", "taxa"]
+TableKind = Literal["samples", "taxa", "classes"]
 Rows = dict[str, dict[str, Any]]
 """A table that a user gave: the values by column, for each sample or label."""
 
 _INHERITED = {
     "decisions": [
-        *("sample", "object", "label", "picture_hash", "frame", "box"),
+        *("sample", "object", "label", "picture_hash", "box"),
         *("reviewer", "origin", "decided_at"),
     ],
     "given_tables": ["kind", "origin", "content", "given_at"],
@@ -53,6 +54,8 @@ def connected(run: Path) -> Iterator[sqlite3.Connection]:
 
 def inherit(run: Path, earlier_run: Path) -> None:
     """Append, in order, what an earlier run's store has and this one's lacks."""
+    if (frames := earlier_run / schema.FRAMES).exists() and not earlier_run.samefile(run):
+        shutil.copytree(frames, run / schema.FRAMES, dirs_exist_ok=True)
     with connected(earlier_run) as earlier, connected(run) as store, store:
         for table, columns in _INHERITED.items():
             query = f"SELECT {', '.join(columns)} FROM {table} ORDER BY id"

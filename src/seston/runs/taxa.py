@@ -60,19 +60,42 @@ class Taxa:
             typed.name,
         )
         for label, row in taxa.rows.items():
-            if taxa._by_key[_key(label)] != row:
+            if taxa._by_key[label_key(label)] != row:
                 raise SestonError(f"{taxa.name} has two rows for {label}. Keep one.")
             taxa.taxon(taxa.rename(label))  # Circles and contradictions are refused before storing.
         return taxa
 
     @classmethod
     def stored(cls, run: Path) -> Self:
-        return cls([{}, *store.given_tables(run, "taxa")][-1])
+        """The last taxa table, with the names that were changed in review."""
+        taxa = cls([{}, *store.given_tables(run, "taxa")][-1])
+        for change in store.given_tables(run, "classes"):
+            ((label, row),) = change.items()
+            taxa = taxa._with_renaming(label, row["becomes"])
+        return taxa
+
+    @classmethod
+    def add_renaming(cls, run: Path, label: str, becomes: str) -> None:
+        taxa = cls.stored(run)._with_renaming(label, becomes)
+        taxa.taxon(becomes)  # A merge of classes that contradict each other is refused.
+        store.keep_table(run, "classes", "review", {label: {"becomes": becomes}})
+
+    def _with_renaming(self, label: str, becomes: str) -> Self:
+        """The new name ends its chain, so a name can be taken back without making a circle."""
+        keys = label_key(becomes), label_key(label)
+        rows = {name: row for name, row in self.rows.items() if label_key(name) not in keys}
+        changed = {
+            key: {name: self._by_key.get(key, {}) | {"becomes": becomes}}
+            for key, name in zip(keys, (becomes, label), strict=True)
+        }
+        for row in changed.values():
+            rows = row | rows
+        return type(self)(rows, self.name or "the taxa table")
 
     def keep(self, run: Path, labels: Iterable[str]) -> None:
         """Replace the run's last one, and report the rows that match none of `labels`."""
-        known = {_key(name) for label in labels for name in self._chain(label)}
-        if unmatched := [label for label in self.rows if _key(label) not in known]:
+        known = {label_key(name) for label in labels for name in self._chain(label)}
+        if unmatched := [label for label in self.rows if label_key(label) not in known]:
             say(f"These rows of {self.name} match no label: {some(unmatched, 20)}.")
         store.keep_table(run, "taxa", self.name, self.rows)
 
@@ -81,8 +104,8 @@ class Taxa:
 
     def taxon(self, label: str) -> Taxon:
         """For a label after renaming: what its own row says, or else what was merged into it."""
-        own, facts = self._by_key.get(_key(label), {}), {}
-        members = self._members.get(_key(label), [])
+        own, facts = self._by_key.get(label_key(label), {}), {}
+        members = self._members.get(label_key(label), [])
         for fact in (field.name for field in fields(Taxon)):
             given = {own[fact]} if fact in own else {row[fact] for row in members if fact in row}
             if len(given) > 1 and fact != "cells_per_object":
@@ -96,38 +119,39 @@ class Taxa:
 
     def cells_per_object(self, label: str) -> float | None:
         """For a label before renaming, since chains and single cells may be merged."""
-        rows = (self._by_key.get(_key(name), {}) for name in self._chain(label))
+        rows = (self._by_key.get(label_key(name), {}) for name in self._chain(label))
         return next((row["cells_per_object"] for row in rows if "cells_per_object" in row), None)
 
     @cached_property
     def _by_key(self) -> store.Rows:
-        return {_key(label): row for label, row in self.rows.items()}
+        return {label_key(label): row for label, row in self.rows.items()}
 
     @cached_property
     def _members(self) -> dict[str, list[dict[str, Any]]]:
         members: dict[str, list[dict[str, Any]]] = {}
         for label, row in self.rows.items():
-            members.setdefault(_key(self.rename(label)), []).append(row)
+            members.setdefault(label_key(self.rename(label)), []).append(row)
         return members
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
         """One spelling for each new name, however the rows and the labels spell it."""
         new_names = (row["becomes"] for row in reversed(self.rows.values()) if "becomes" in row)
-        return {_key(name): name for name in new_names}
+        return {label_key(name): name for name in new_names}
+
+    def _next(self, key: str) -> str:
+        return label_key(self._by_key.get(key, {}).get("becomes", key))
 
     def _chain(self, label: str) -> list[str]:
-        chain = [_key(label)]
-        while (name := _key(self._by_key.get(chain[-1], {}).get("becomes", chain[-1]))) != chain[
-            -1
-        ]:
+        chain = [label_key(label)]
+        while (name := self._next(chain[-1])) != chain[-1]:
             if name in chain:
                 raise SestonError(f"In {self.name}, '{label}' is renamed in a circle.")
             chain.append(name)
         return [self._spellings.get(key, label) for key in chain]
 
 
-def _key(label: str) -> str:
+def label_key(label: str) -> str:
     return re.sub(r"[\s_]+", " ", label.casefold())
 
 

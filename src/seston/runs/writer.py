@@ -30,6 +30,8 @@ PART_SECONDS = 4
 
 _OUR_NAMES = (
     schema.FILMS,
+    schema.FINDINGS,
+    schema.FINDINGS_PAGE,
     schema.OBJECT_PARTS,
     schema.SAMPLE_PARTS,
     schema.COUNTS,

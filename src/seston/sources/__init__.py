@@ -13,13 +13,22 @@ from seston.sources.films import FilmSample
 from seston.sources.flowcam import FlowcamRun
 from seston.sources.folders import FolderSample, natural_order
 from seston.sources.ifcb import IfcbBin
+from seston.sources.listed import ListedSample
 from seston.sources.sample import Damaged, Folder, Sample
 from seston.sources.walk import is_clutter, walk
 
 # Folders come last, and take the images that no instrument has claimed.
 FORMATS: dict[str, type[Sample]] = {
     reader.format: reader
-    for reader in (IfcbBin, EcotaxaSample, FlowcamRun, Damaged, FilmSample, FolderSample)
+    for reader in (
+        IfcbBin,
+        EcotaxaSample,
+        FlowcamRun,
+        Damaged,
+        FilmSample,
+        ListedSample,
+        FolderSample,
+    )
 }
 
 Inputs = PathLike | Iterable[PathLike]

@@ -64,6 +64,11 @@ class FolderSample(Sample):
         files = _listing(root / recorded.source, only)
         return cls(recorded.name, root, recorded.source, files=files, is_whole=only is None)
 
+    @classmethod
+    def pick(cls, recorded: Located, root: Path, name: str) -> Object | None:
+        file = str(root / recorded.source / name)
+        return Object(name, partial(read_picture, file), file=file) if name.isascii() else None
+
     def __len__(self) -> int:
         return len(self.files)
 

@@ -85,6 +85,13 @@ def from_array(array: NDArray[np.generic]) -> Pixels:
     return from_pillow(Image.fromarray(pixels))
 
 
+def crop_window(left: float, top: float, right: float, bottom: float) -> tuple[slice, slice]:
+    """A box's rows and columns, with the margin of background that a classifier expects."""
+    margin = max(3, 0.15 * min(right - left, bottom - top))
+    rows = slice(max(0, int(top - margin)), int(bottom + margin + 1))
+    return rows, slice(max(0, int(left - margin)), int(right + margin + 1))
+
+
 def picture_hash(pixels: Pixels) -> int:
     """Identify a picture by its pixels, whatever file holds them."""
     height, width = pixels.shape[:2]

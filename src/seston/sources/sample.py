@@ -132,6 +132,11 @@ class Sample(Located, ABC):
     def stamp(self) -> str:
         """A cheap fingerprint that changes when the sample's files do."""
 
+    @classmethod
+    def pick(cls, recorded: Located, root: Path, name: str) -> Object | None:
+        """One object of a recorded sample, if it can be had without listing the others."""
+        return None
+
     def include(self, names: Iterable[str]) -> None:
         """Widen the user's selection by these objects of the same sample."""
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 from seston.common.errors import SestonError, some
 from seston.common.progress import progress, say
 from seston.datasets.copies import Indices
-from seston.datasets.labelled import LabelledSet
+from seston.datasets.labelled_set import LabelledSet
 from seston.inference.engine import Floats
 from seston.inference.labelled import score_labelled
 from seston.inference.model import Model

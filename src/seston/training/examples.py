@@ -14,7 +14,7 @@ from seston.common.errors import SestonError
 from seston.common.parallel import batched, ordered_map
 from seston.common.progress import progress
 from seston.datasets.copies import THUMBNAIL_SIDE, Indices, copy_sets, thumbnail
-from seston.datasets.labelled import LabelledSet
+from seston.datasets.labelled_set import LabelledSet
 from seston.inference.preprocess import Fit, Preprocessing
 from seston.sources.pictures import Pixels, UnreadablePicture, picture_hash
 

@@ -11,7 +11,7 @@ import torch
 
 from seston.common.progress import say
 from seston.datasets.copies import Indices
-from seston.datasets.labelled import LabelledSet
+from seston.datasets.labelled_set import LabelledSet
 from seston.datasets.splits import Split, random_part
 from seston.inference.card import HISTORY, ModelCard
 from seston.inference.model import Model

@@ -1,5 +1,6 @@
 """Images with boxes, and the checks that every format's boxes pass."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -105,7 +106,7 @@ def assemble(root: Path, images: list[Annotated], order: list[str]) -> BoxedSet:
     has_splits = any(image.split == "train" for image in images)
     rows = [
         (
-            as_text(image.file.relative_to(root).as_posix()),
+            as_text(Path(os.path.relpath(image.file, root)).as_posix()),
             min((box[0] for box in image.boxes), key=counts.get, default=counts.index[0]),
             image.sample,
             (image.split or "train") * has_splits,

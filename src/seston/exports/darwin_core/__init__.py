@@ -13,7 +13,7 @@ from seston.exports.archive import writing_zip
 from seston.exports.darwin_core import tables
 from seston.exports.darwin_core.dataset import Dataset, read_dataset
 from seston.exports.request import Exported, Request
-from seston.runs.decisions import Overrides
+from seston.runs.overrides import Overrides
 from seston.runs.run import StoredSample
 from seston.runs.taxa import Taxa
 

@@ -8,10 +8,12 @@ from pathlib import Path, PurePosixPath
 from seston.common.errors import SestonError
 from seston.common.progress import say
 from seston.sources import search
+from seston.sources.films import Film
 from seston.sources.folders import as_text, image_files, natural_order
 from seston.sources.footage.base import Footage
 from seston.sources.footage.stills import Stills
-from seston.sources.footage.video import SUFFIXES, Video
+from seston.sources.footage.video import SUFFIXES, Video, frame_at
+from seston.sources.pictures import Pixels, read_picture
 from seston.sources.sample import Folder
 
 # GH010042 and GH020042 are chapters of recording 42. Older cameras start with GOPR0042.
@@ -26,6 +28,36 @@ def find_footage(paths: list[Path], sequence: bool, fps: float | None) -> list[F
             raise SestonError(f"{given} holds no videos or images.")
         found += own
     return found
+
+
+def footage_of(film: Film, root: Path | None) -> Footage:
+    """What a run's film was made from. `root` is where its input folder has moved to."""
+    about = film.about
+    files = _files(film, about["files"] or film.table("frames")["file"].to_pylist(), root)
+    return (Video if about["files"] else Stills)(about["name"], about["kind"], files)
+
+
+def frame_of(film: Film, file: str, time: float, root: Path | None) -> tuple[Pixels, str | None]:
+    """One frame's pixels, and its file if it is a still."""
+    if not file:
+        return frame_at(_files(film, film.about["files"], root), time), None
+    (path,) = _files(film, [file], root)
+    return read_picture(path), str(path)
+
+
+def _files(film: Film, names: list[str], root: Path | None) -> list[Path]:
+    about = film.about
+    if about["kind"] == "live":
+        raise SestonError(f"{about['name']} was live, so only its crops were kept.")
+    files = [Path(about["origin"], name) for name in names]
+    if root:
+        inside = Path(about["name"]).parts[1 : -1 if about["files"] else None]
+        files = [root.joinpath(*inside, file.name) for file in files]
+    if lacking := [file for file in files if not file.exists()]:
+        raise SestonError(
+            f"{lacking[0]} is not there. If it has moved, give its folder with --root."
+        )
+    return files
 
 
 def _in_folder(folder: Folder, sequence: bool, fps: float | None) -> Iterator[Footage]:

@@ -1,6 +1,7 @@
 """Video files, through PyAV."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -110,6 +111,24 @@ class Video(Footage):
             with open_file(file) as container:
                 total += Decoder(container, str(file)).listed_frames
         return total
+
+
+def frame_at(files: list[Path], time: float) -> Pixels:
+    """The frame at that time on a recording's timeline, without decoding all before it."""
+    for file in files:
+        with open_file(file) as container, suppress(av.FFmpegError):
+            decoder = Decoder(container, str(file))
+            length = decoder.listed_frames * decoder.interval
+            if file != files[-1] and time > length - decoder.interval / 2:
+                time -= length
+                continue
+            track = decoder.track
+            wanted = time + float((track.start_time or 0) * track.time_base)
+            container.seek(round(wanted / track.time_base), stream=track)
+            for picture in container.decode(track):
+                if picture.time is None or picture.time > wanted - decoder.interval / 4:
+                    return _rgb(picture, round(picture.rotation / 90))
+    raise SestonError(f"The frame at {time:.2f} s of {files[-1]} cannot be decoded.")
 
 
 def open_file(file: Path) -> Any:

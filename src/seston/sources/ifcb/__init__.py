@@ -11,7 +11,7 @@ from seston.common.errors import SestonError, some
 from seston.common.parallel import ordered_map
 from seston.sources.facts import SampleFacts
 from seston.sources.folders import stamp_files
-from seston.sources.ifcb.adc import Adc, read_adc
+from seston.sources.ifcb.adc import Adc, read_adc, read_line
 from seston.sources.ifcb.annotations import read_annotations
 from seston.sources.ifcb.header import Header
 from seston.sources.ifcb.names import BinName, parse_name
@@ -47,6 +47,15 @@ class IfcbBin(Sample):
     @classmethod
     def reopen(cls, recorded: Located, root: Path, only: set[str] | None) -> Self:
         return cls(recorded.name, root, recorded.source)._opened([])
+
+    @classmethod
+    def pick(cls, recorded: Located, root: Path, name: str) -> Object | None:
+        bin_ = cls(recorded.name, root, recorded.source)
+        if bin_._name.is_old or not (roi := bin_._file(".roi")).exists():
+            return None  # Only its neighbours can say whether an old image is stitched.
+        line = read_line(bin_._file(".adc"), int(name.rpartition("_")[2]))
+        boxes = next(Layout(line, size := roi.stat().st_size).objects(), (0, []))[1]
+        return Object(name, partial(read_object, str(roi), size, boxes))
 
     def __len__(self) -> int:
         return self.count

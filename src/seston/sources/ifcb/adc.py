@@ -1,6 +1,7 @@
 """A bin's `.adc` table. Column names vary between instruments, so positions count."""
 
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,13 @@ def read_adc(path: Path, is_old: bool) -> Adc:
     except pa.ArrowException:
         columns = _read_damaged(text, positions)
     return Adc(is_old, *columns)
+
+
+def read_line(path: Path, number: int) -> Adc:
+    """One line of a table in the new schema."""
+    with path.open("rb") as file:
+        line = next(islice(file, number - 1, None), b"")
+    return Adc(False, *_read_damaged(line, [column - 1 for column in _NEW_COLUMNS]))
 
 
 def _read_sound(text: bytes, positions: list[int]) -> list[Column]:

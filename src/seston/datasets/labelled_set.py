@@ -1,0 +1,35 @@
+"""Pictures with a label each, whatever they were read from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pandas as pd
+import xxhash
+
+from seston.sources.folders import stamp_files
+from seston.sources.pictures import Pixels
+from seston.sources.sample import Sample
+
+COLUMNS = ["path", "label", "sample", "split"]
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    name: str
+    table: pd.DataFrame
+    """Text columns `path`, `label`, `sample` and `split`, then any others that the user gave."""
+    readers: list[Callable[[], Pixels]]
+    files: list[str]
+    """Those that hold the pictures."""
+    microns_per_pixel: list[float]
+    notes: list[str]
+    objects: list[str] = field(default_factory=list)
+    """Each picture's name in its sample, if they lie inside instruments' files or a run."""
+    samples: list[Sample] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def stamp(self) -> str:
+        """A cheap fingerprint that changes when a label, a column or a file does."""
+        return xxhash.xxh3_64_hexdigest(self.table.to_csv().encode()) + stamp_files(self.files)

@@ -1,0 +1,135 @@
+"""Take people's labels into a run, from a table or from sorted folders."""
+
+import getpass
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+import pyarrow as pa
+
+from seston.common.errors import SestonError
+from seston.common.files import PathLike
+from seston.common.sheets import frame_as_sheet, read_sheet
+from seston.datasets.labelled import read_labelled
+from seston.datasets.survey import Survey
+from seston.runs.decisions import NOT_CLASSES, Decision, decided_labels, record
+from seston.runs.overrides import Overrides
+from seston.runs.run import Run
+from seston.runs.sheet import SampleIndex
+from seston.runs.taxa import label_key
+from seston.runs.typed_table import Typed
+from seston.sources.pictures import hash_text
+
+_REQUIRED = {
+    "object": ["object", "object_id", "file", "file_name", "filename", "image"],
+    "label": ["label", "class", "taxon", "category", "species"],
+}
+_OPTIONAL = {"sample": ["sample", "sample_id"], "reviewer": ["reviewer", "annotator"]}
+
+_Given = tuple[str, list[int], str, str]
+"""Where a label stands in the user's file, the rows that it may mean, the label and who gave it."""
+
+
+@dataclass(frozen=True)
+class Imported:
+    decisions: int
+    new_classes: list[str]
+    unmatched: list[str]
+
+
+def import_labels(run: PathLike, labels: Typed, *, reviewer: str | None = None) -> Imported:
+    """`labels` is a table of `sample, object, label`, or a folder of class folders."""
+    opened, overrides = Run(Path(run)), Overrides(Path(run))
+    objects = pa.concat_tables(map(overrides.apply, opened.objects(Overrides.COLUMNS))).to_pandas()
+    is_folder = isinstance(labels, str | os.PathLike) and Path(labels).is_dir()
+    given = list(_from_folders(labels, objects) if is_folder else _from_table(labels, objects))
+    known = [*decided_labels(opened.folder), *opened.classes, *NOT_CLASSES]
+    spellings = {label_key(name): name for name in [*known, *map(overrides.taxa.rename, known)]}
+    classes, chosen = set(spellings.values()), dict[int, tuple[str, str, str]]()
+    for place, rows, typed, who in given:
+        label = spellings.setdefault(label_key(typed), typed)
+        for row in rows:
+            first, earlier, _ = chosen.setdefault(row, (place, label, who))
+            if earlier != label:
+                raise SestonError(f"{first} and {place} give one object two labels. Keep one.")
+    decisions = [
+        Decision(
+            item.sample,
+            item.object,
+            hash_text(item.picture_hash),
+            label,
+            who or reviewer or getpass.getuser(),
+        )
+        for item, (_, label, who) in zip(
+            objects.iloc[list(chosen)].itertuples(), chosen.values(), strict=True
+        )
+        if not (item.validated and item.label == overrides.taxa.rename(label))
+    ]
+    record(
+        opened.folder,
+        decisions,
+        "a table" if isinstance(labels, pd.DataFrame) else os.fspath(labels),
+    )
+    unmatched = [
+        f"{place} matches no object in this run, or several"
+        for place, rows, *_ in given
+        if not rows
+    ]
+    return Imported(
+        len(decisions), sorted({d.label for d in decisions if d.label} - classes), unmatched
+    )
+
+
+def _from_table(labels: Typed, objects: pd.DataFrame) -> Iterator[_Given]:
+    if isinstance(labels, pd.DataFrame):
+        name, sheet = "The table", frame_as_sheet(labels, _REQUIRED, _OPTIONAL)
+    else:
+        name, sheet = os.fspath(labels), read_sheet(Path(labels), _REQUIRED, _OPTIONAL)
+    if {"best_guess", "validated"} <= set(sheet):
+        # In an edited objects table, the untouched rows are still only the model's guesses.
+        is_checked = sheet["validated"].str.lower().isin(["true", "yes", "1", "x"])
+        sheet = sheet[is_checked | (sheet["label"] != sheet["best_guess"])]
+    by_name, wanted = defaultdict(list), set(map(_loosely, sheet["object"]))
+    for row, item in enumerate(objects["object"].tolist()):
+        if (key := _loosely(item)) in wanted:
+            by_name[key].append(row)
+    samples, index = objects["sample"].to_numpy(), SampleIndex(set(objects["sample"].unique()))
+    names, hashes = objects["object"].to_numpy(), objects["picture_hash"].to_numpy()
+    for number, typed in sheet[sheet["label"] != ""].to_dict("index").items():
+        rows = by_name.get(_loosely(typed["object"]), [])
+        if typed.get("sample"):
+            rows = [row for row in rows if samples[row] in index.find(typed["sample"])]
+        if typed.get("picture_hash"):
+            rows = [row for row in rows if hash_text(int(hashes[row])) == typed["picture_hash"]]
+        rows = [row for row in rows if names[row] == typed["object"]] or rows
+        yield (
+            f"{name}, row {number},",
+            rows * (len(rows) == 1),
+            typed["label"],
+            typed.get("reviewer", ""),
+        )
+
+
+def _from_folders(labels: Typed, objects: pd.DataFrame) -> Iterator[_Given]:
+    """Pictures are known by their pixels, so files may have been renamed."""
+    labelled = read_labelled(labels)
+    survey, by_hash = Survey.of(labelled.readers), objects.groupby("picture_hash").indices
+    for path, label, seen in zip(
+        labelled.table["path"], labelled.table["label"], survey.hashes, strict=True
+    ):
+        rows = list(by_hash.get(seen, []))
+        named = [
+            row
+            for row in rows
+            if _loosely(objects["object"].iloc[row]) == _loosely(Path(path).name)
+        ]
+        yield path, named or rows, label, ""
+
+
+def _loosely(name: str) -> str:
+    """Without the letter case, ending and leading zeros that typing and spreadsheets lose."""
+    path = PurePosixPath(name.casefold().replace("\\", "/"))
+    return str(path.with_suffix("") if path.suffix[1:].isalpha() else path).lstrip("0")

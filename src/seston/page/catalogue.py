@@ -1,0 +1,75 @@
+"""A run's objects as arrays, so that a million can be filtered and sorted at each request."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seston.common.tables import read_own_table
+from seston.datasets.copies import Indices
+from seston.runs import schema
+from seston.runs.decisions import Key
+from seston.runs.originals import Originals
+from seston.runs.run import Run
+from seston.sources.pictures import Pixels, hash_text
+from seston.sources.sample import Object
+
+_COLUMNS = ["sample", "object", "label", "score", "width_px", "height_px", "picture_hash"]
+
+
+class Catalogue:
+    def __init__(self, folder: Path, root: Path | None) -> None:
+        self.run, self.root = Run(folder), root
+        self._originals = Originals(self.run, root)
+        table = pa.concat_tables(self.run.objects(_COLUMNS))
+        self.samples = list(self.run.samples)
+        self.sample_of = pc.index_in(
+            table["sample"], pa.array(self.samples, pa.string())
+        ).to_numpy()
+        self._names = table["object"].combine_chunks()
+        guesses = table["label"].combine_chunks().dictionary_encode()
+        self.guess_names, self.guess_of = guesses.dictionary.to_pylist(), guesses.indices.to_numpy()
+        self.scores, self.widths, self.heights, self.hashes = (
+            table[c].to_numpy() for c in _COLUMNS[3:]
+        )
+        self.sides = np.maximum(self.widths, self.heights)
+        self._by_hash = np.argsort(self.hashes)
+        self._sorted_hashes = self.hashes[self._by_hash]
+        self.queues = self._read_queues(folder / schema.FINDINGS)
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    def key(self, row: int) -> Key:
+        name = self._names[row].as_py()
+        return self.samples[self.sample_of[row]], name, hash_text(int(self.hashes[row]))
+
+    def row_of(self, key: Key) -> int | None:
+        seen = np.uint64(int(key[2][1:], 16))
+        first, last = (self._sorted_hashes.searchsorted(seen, side) for side in ("left", "right"))
+        return next((int(row) for row in self._by_hash[first:last] if self.key(row) == key), None)
+
+    def rows_named(self, sample: str, names: Iterable[str]) -> list[int | None]:
+        rows: Indices = np.flatnonzero(self.sample_of == self.samples.index(sample))
+        found = pc.index_in(pa.array(names, pa.string()), self._names.take(rows)).to_pylist()
+        return [None if at is None else int(rows[at]) for at in found]
+
+    def fetch(self, row: int) -> tuple[Object, Pixels]:
+        return self._originals.fetch(*self.key(row)[:2], int(self.hashes[row]))
+
+    def read(self, row: int) -> Pixels:
+        return self.fetch(row)[1]
+
+    def _read_queues(self, path: Path) -> dict[str, dict[int, str]]:
+        """Each kind of finding: its rows in order, with what was found."""
+        if not path.exists():
+            return {}
+        findings = read_own_table(path).assign(row=None)
+        for sample, own in findings[findings["sample"].isin(self.samples)].groupby("sample"):
+            findings.loc[own.index, "row"] = np.array(
+                self.rows_named(sample, own["object"]), object
+            )
+        by_kind = findings.dropna(subset="row").groupby("finding", sort=False)
+        return {kind: dict(zip(own["row"], own["detail"], strict=True)) for kind, own in by_kind}
