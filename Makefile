@@ -7,7 +7,7 @@ demo: .venv/.base
 	$(BIN)/seston demo --overwrite
 
 test: dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: dev
 	$(BIN)/ruff check .

@@ -62,9 +62,7 @@ def main(images: Path, model: Path, bins: int = 200) -> None:
         run = large_run(Path(scratch), images, model, bins)
         started = time.perf_counter()
         with serving(run) as server:
-            print(
-                f"{5000 * bins:,} objects; the page is up after {time.perf_counter() - started:.1f} s"
-            )
+            print(f"{5000 * bins:,} objects; up after {time.perf_counter() - started:.1f} s")
             server.wait_for_features()
             print(f"proposals are ready after {time.perf_counter() - started:.1f} s")
             seconds: dict[str, list[float]] = {}

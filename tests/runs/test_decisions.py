@@ -8,6 +8,7 @@ from helpers import nonzero
 
 import seston
 from seston.runs.decisions import Decision, record
+from seston.runs.taxa import Taxa
 
 
 @pytest.fixture
@@ -52,3 +53,11 @@ def test_decisions_cannot_be_changed_or_removed(decided):
         for statement in ("DELETE FROM decisions", "UPDATE decisions SET label = 'x'"):
             with pytest.raises(sqlite3.IntegrityError, match="only appended"):
                 store.execute(statement)
+
+
+def test_names_from_review_and_from_a_taxa_table_form_one_mapping(decided):
+    Taxa.add_renaming(decided, "egg", "centric diatom")
+    taxa = pd.DataFrame({"label": ["centric diatom"], "becomes": "round"})
+    assert nonzero(seston.count(decided, taxa=taxa))["cruise/station10", "round"] == 40
+    Taxa.add_renaming(decided, "egg", "egg")
+    assert nonzero(seston.count(decided))["cruise/station10", "egg"] == 1

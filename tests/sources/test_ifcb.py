@@ -176,3 +176,9 @@ def test_exported_pictures_keep_their_bin_as_their_group(tmp_path):
         (tmp_path / label).mkdir()
         Image.new("L", (9, 9)).save(tmp_path / label / f"{name}_00007.png")
     assert read_labelled(tmp_path).table["sample"].tolist() == [OLD_BIN, NEW_BIN]
+
+
+def test_a_renamed_bin_is_reported_and_not_skipped(tmp_path, random):
+    write_bin(tmp_path, grey(random, 2))
+    write_bin(tmp_path, grey(random, 2), "Dock 3")
+    assert seston.inspect(tmp_path)["status"].tolist() == ["ok", "failed"]

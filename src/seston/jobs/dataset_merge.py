@@ -26,6 +26,8 @@ from seston.datasets.reviewed import from_run, is_reviewed
 from seston.datasets.survey import Survey
 from seston.exports.folders import save_picture
 from seston.reports.datasets import sources_page
+from seston.runs.decisions import decided_labels
+from seston.runs.frame_decisions import reviewed_frames
 from seston.runs.run import is_run
 from seston.runs.taxa import Taxa, label_key
 from seston.runs.typed_table import Typed
@@ -114,7 +116,7 @@ def _named(paths: list[Path], target: Path) -> dict[str, Path]:
 
 
 def _read(path: Path, predictions: bool) -> LabelledSet:
-    if is_run(path):
+    if is_run(path) and (predictions or decided_labels(path) or not reviewed_frames(path)):
         return from_run(path, predictions)
     if boxed := read_boxed(path):
         frames = Survey.of([partial(read_picture, file) for file in boxed.files]).copies

@@ -1,6 +1,6 @@
 """Proposals that follow a reviewer's labels. They are never stored, and are nobody's decision."""
 
-from threading import Lock
+from threading import Lock, Timer
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from seston.page.catalogue import Catalogue
 from seston.page.pool import Pool
 from seston.runs.decisions import AMBIGUOUS, DUPLICATE
 
+_PAUSE_SECONDS = 0.2
 _MOST_LEARNT = 4000
 _GUESSES_PER_CLASS, _GUESS_WEIGHT = 30, 0.3
 
@@ -31,6 +32,7 @@ class Learner:
         self._catalogue, self._board, self._pool = catalogue, board, pool
         self._has_classes = len(catalogue.run.classes) > 1
         self.lock = Lock()
+        self._due: set[str | None] = set()
         self._fitted: dict[str | None, tuple[tuple[object, ...], Proposals]] = {}
 
     def proposals(self, viewer: Viewer, wait: bool) -> Proposals:
@@ -49,6 +51,17 @@ class Learner:
                     self._fit(board.labels(viewer).copy()),
                 )
             return fitted[1]
+
+    def refit_soon(self, viewer: Viewer) -> None:
+        """In the background, and once for a burst of decisions."""
+        if viewer.channel not in self._due:
+            self._due.add(viewer.channel)
+            (timer := Timer(_PAUSE_SECONDS, self._refit, [viewer])).daemon = True
+            timer.start()
+
+    def _refit(self, viewer: Viewer) -> None:
+        self._due.discard(viewer.channel)
+        self.proposals(viewer, wait=True)
 
     def _models_own(self) -> Proposals:
         scores = self._catalogue.scores

@@ -108,6 +108,7 @@ def make_app(run: Path, root: Path | None, port: int, reviewer: str, blind: bool
         check(ask, *(change.row for change in changes))
         with board.lock:
             board.decide(ask.viewer, changes)
+            grid.learner.refit_soon(ask.viewer)
             return [grid.standing(ask.viewer, change.row) for change in changes]
 
     @app.post("/api/class")

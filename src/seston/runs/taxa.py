@@ -81,15 +81,12 @@ class Taxa:
         store.keep_table(run, "classes", "review", {label: {"becomes": becomes}})
 
     def _with_renaming(self, label: str, becomes: str) -> Self:
-        """The new name ends its chain, so a name can be taken back without making a circle."""
-        keys = label_key(becomes), label_key(label)
-        rows = {name: row for name, row in self.rows.items() if label_key(name) not in keys}
-        changed = {
-            key: {name: self._by_key.get(key, {}) | {"becomes": becomes}}
-            for key, name in zip(keys, (becomes, label), strict=True)
-        }
-        for row in changed.values():
-            rows = row | rows
+        """A name that was given up can be taken again, and then stands for itself."""
+        is_taken_back = label_key(label) in map(label_key, self._chain(becomes))
+        rows = dict(self.rows)
+        for name in [label, *[becomes] * is_taken_back]:
+            row = self._by_key.get(label_key(name), {}) | {"becomes": becomes}
+            rows = {name: row} | {n: r for n, r in rows.items() if label_key(n) != label_key(name)}
         return type(self)(rows, self.name or "the taxa table")
 
     def keep(self, run: Path, labels: Iterable[str]) -> None:

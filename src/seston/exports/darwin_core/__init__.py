@@ -13,6 +13,7 @@ from seston.exports.archive import writing_zip
 from seston.exports.darwin_core import tables
 from seston.exports.darwin_core.dataset import Dataset, read_dataset
 from seston.exports.request import Exported, Request
+from seston.runs.decisions import NOT_CLASSES
 from seston.runs.overrides import Overrides
 from seston.runs.run import StoredSample
 from seston.runs.taxa import Taxa
@@ -25,7 +26,7 @@ def write_archive(request: Request) -> Exported:
     waters = tally.waters[tally.waters["is_sound"]]
     samples = [run.samples[name] for name in waters["sample"]]
     taxa = {label: tally.taxa.taxon(label) for label in tally.labels}
-    living = [label for label, taxon in taxa.items() if taxon.living and label != "unclassified"]
+    living = [label for label, taxon in taxa.items() if taxon.living and label not in NOT_CLASSES]
     sums = tally.sums[
         tally.sums["sample"].isin(waters["sample"]) & tally.sums["label"].isin(living)
     ]

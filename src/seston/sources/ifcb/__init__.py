@@ -10,16 +10,17 @@ from typing import Self
 from seston.common.errors import SestonError, some
 from seston.common.parallel import ordered_map
 from seston.sources.facts import SampleFacts
-from seston.sources.folders import stamp_files
+from seston.sources.folders import as_text, stamp_files
 from seston.sources.ifcb.adc import Adc, read_adc, read_line
 from seston.sources.ifcb.annotations import read_annotations
 from seston.sources.ifcb.header import Header
 from seston.sources.ifcb.names import BinName, parse_name
 from seston.sources.ifcb.pictures import Layout, read_object
 from seston.sources.ifcb.volume import measure_volume
-from seston.sources.sample import Folder, Located, Object, Sample, Validation, unreadable
+from seston.sources.sample import Damaged, Folder, Located, Object, Sample, Validation, unreadable
 
 _SUFFIXES = (".adc", ".hdr", ".roi")
+_RENAMED = "Only its name gives a bin's time. Name its files as in D20130526T095207_IFCB013."
 _LEAST_PLAUSIBLE_ML = 0.1
 
 
@@ -31,7 +32,7 @@ class IfcbBin(Sample):
     annotations: list[Path] = field(default_factory=list)
 
     @classmethod
-    def find(cls, folders: list[Folder]) -> Iterable[Self]:
+    def find(cls, folders: list[Folder]) -> Iterable[Sample]:
         annotations, bins = defaultdict(list), []
         for folder in folders:
             for file in folder.having(".mat"):
@@ -42,7 +43,15 @@ class IfcbBin(Sample):
                 for stem, file in named.items()
                 if (name := parse_name(stem))
             ]
-        return ordered_map(lambda found: found._opened(annotations.get(found.name, [])), bins)
+            yield from (
+                Damaged(
+                    as_text(f"{folder.root.name}/{source}"), folder.root, source, failure=_RENAMED
+                )
+                for file in folder.having(".roi")
+                if not parse_name(file[:-4]) and _sibling(file, ".adc") in folder.files
+                for source in [folder.source(file)]
+            )
+        yield from ordered_map(lambda found: found._opened(annotations.get(found.name, [])), bins)
 
     @classmethod
     def reopen(cls, recorded: Located, root: Path, only: set[str] | None) -> Self:
