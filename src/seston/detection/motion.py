@@ -15,6 +15,7 @@ from seston.sources.footage.base import Frame
 from seston.sources.pictures import Pixels, crop_window
 
 LABEL = "moving object"
+MOST_BLOBS = 3000
 
 _LONGEST_SIDE = 1280
 _WARM_UP_SECONDS, _WARM_UP_FRAMES, _WARM_UP_BYTES = 5, 150, 2**28
@@ -50,13 +51,10 @@ def find_motion(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Detections]]:
         raise SestonError(
             "Motion needs three frames or more. For single pictures, give a detector with -m."
         )
-    pairs = np.linspace(
-        0, len(ahead) - 1 - (across := min(_CHECK_ACROSS, len(ahead) // 3)), 5
-    ).astype(int)
-    if (
-        sum(scene_has_moved(ahead[at].grey, ahead[at + across].grey) for at in pairs)
-        >= _CHECKS_TO_REFUSE
-    ):
+    across = min(_CHECK_ACROSS, len(ahead) // 3)
+    starts = np.linspace(0, len(ahead) - 1 - across, 2 * _CHECKS_TO_REFUSE - 1).astype(int)
+    moves = (scene_has_moved(ahead[at].grey, ahead[at + across].grey) for at in starts)
+    if sum(moves) >= _CHECKS_TO_REFUSE:
         raise MovingCamera(ahead[0])
     background = _Background(list(ahead))
     while ahead:
@@ -112,25 +110,29 @@ class _Background:
             if self._landmarks.have_gone(self._image, mask):
                 raise MovingCamera(frame)
             self._learn(image, mask)
-        boxes, scores = [], []
+        blobs = np.array(list(self._blobs(image, contrast, mask)), np.float32).reshape(-1, 5)
+        if len(blobs) > MOST_BLOBS:
+            raise SestonError(
+                f"Frame {frame.number + 1:,} has over {MOST_BLOBS:,} moving spots, which is too "
+                "many to follow. Dilute the sample, or give a detector with -m."
+            )
+        # A blob is sure, at 0.5, when its core stands out twice as far as its outline.
+        scores = blobs[:, 4:] / (blobs[:, 4:] + _CORE_MULTIPLE * self._level)
+        return _with_fragments_joined(Detections(blobs[:, :4] * self._shrink, scores))
+
+    def _blobs(self, image: Pixels, contrast: Pixels, mask: Pixels) -> Iterator[tuple[float, ...]]:
+        """Each one's corners, and its highest contrast."""
         for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, width, height = cv2.boundingRect(outline)
             if not _LEAST_AREA <= width * height < _MOST_FOREGROUND * mask.size:
                 continue
-            window = crop_window(left, top, left + width, top + height)
+            right, bottom = left + width, top + height
+            window = crop_window(left, top, right, bottom)
             if _spread(image[window]) < _GHOST_SPREAD * _spread(self._image[window]):
                 self._mean[window] = image[window]  # What was learnt here has swum away.
             else:
-                boxes.append((left, top, left + width, top + height))
-                scores.append(
-                    cv2.norm(contrast[top : top + height, left : left + width], cv2.NORM_INF)
-                )
-        # A blob is sure, at 0.5, when its core stands out twice as far as its outline.
-        peaks = np.array(scores, np.float32)[:, None]
-        corners = np.array(boxes, np.float32).reshape(-1, 4) * self._shrink
-        return _with_fragments_joined(
-            Detections(corners, peaks / (peaks + _CORE_MULTIPLE * self._level))
-        )
+                peak = cv2.norm(contrast[top:bottom, left:right], cv2.NORM_INF)
+                yield left, top, right, bottom, peak
 
     def _prepared(self, frame: Frame) -> Pixels:
         if frame.grey.shape != self._shape:
@@ -160,10 +162,8 @@ def _with_fragments_joined(found: Detections) -> Detections:
     is_fragment = is_part.any(axis=1)
     for row in sorted(np.flatnonzero(is_fragment), key=sizes.__getitem__):
         whole = boxes[(is_part[row] * sizes).argmax()]
-        whole[:2], whole[2:] = (
-            np.minimum(whole[:2], boxes[row, :2]),
-            np.maximum(whole[2:], boxes[row, 2:]),
-        )
+        whole[:2] = np.minimum(whole[:2], boxes[row, :2])
+        whole[2:] = np.maximum(whole[2:], boxes[row, 2:])
     return found.only(~is_fragment)
 
 
@@ -173,11 +173,8 @@ def _spread(patch: Pixels) -> float:
 
 def _gain(image: Pixels, reference: Pixels) -> float:
     ratios = (reference[8::16, 8::16] + np.float32(8)) / (image[8::16, 8::16] + np.float32(8))
-    return (
-        float(np.partition(ratios, ratios.size // 2, axis=None)[ratios.size // 2])
-        if ratios.size
-        else 1
-    )
+    middle = ratios.size // 2
+    return float(np.partition(ratios, middle, axis=None)[middle]) if ratios.size else 1
 
 
 def _noise(contrast: Pixels) -> float:

@@ -18,7 +18,8 @@ _GAP_FRAMES = 10, 60
 
 _GATE_DOUBTS = 3
 _GATE_SIZES = 0.6
-_SIZE_PENALTY = 0.25
+_NEAR_EDGE, _STRICTNESS_AT_THE_EDGE = 2, 0.25
+_LEAST_FIT_WHEN_DOUBTFUL = 0.4
 _FIRST_REACH = 0.02
 """As a share of the frame: how far even a tiny new object may be expected to move."""
 
@@ -81,25 +82,22 @@ class Tracker:
         return seconds / usual
 
     def _longest_gap(self) -> float:
-        return (
-            _GAP_FRAMES[0]
-            if math.isnan(self._interval)
-            else min(max(1 / self._interval, _GAP_FRAMES[0]), _GAP_FRAMES[1])
-        )
+        least, most = _GAP_FRAMES
+        return least if math.isnan(self._interval) else min(max(1 / self._interval, least), most)
 
     def _fits(self, boxes: Any, frame: Frame, shift: Any = 0) -> Any:
         """How well each box suits each track. Nothing at or below zero is matched."""
         motions, (centres, sides) = self._motions, centres_and_sides(boxes)
         expected, own = motions.centres + shift, motions.boxes
         # An animal at the edge is partly out of view, so its box says little of its size or speed.
-        is_cut = ((own[:, :2] < 2) | (own[:, 2:] > np.subtract(frame.grey.shape[::-1], 2))).any(
-            axis=1
-        )
+        room = np.minimum(own[:, :2], frame.grey.shape[::-1] - own[:, 2:])
+        is_cut = room.min(axis=1) < _NEAR_EDGE
         near = _GATE_SIZES * motions.sides.max(axis=1) + is_cut * np.hypot(*motions.velocities.T)
         gates = near + _GATE_DOUBTS * motions.doubts
         distances = np.hypot(expected[:, :1] - centres[:, 0], expected[:, 1:] - centres[:, 1])
         growth = np.abs(np.log(motions.sizes)[:, None] - np.log(sides[:, 0] * sides[:, 1]) / 2)
-        fits = 1 - distances / gates[:, None] - (4 - 3 * is_cut)[:, None] * _SIZE_PENALTY * growth
+        strictness = np.where(is_cut, _STRICTNESS_AT_THE_EDGE, 1)
+        fits = 1 - distances / gates[:, None] - strictness[:, None] * growth
         return np.maximum(fits, 0) * np.sqrt(near / gates)[:, None]
 
     def _match(
@@ -110,7 +108,7 @@ class Tracker:
         rounds = [fits * np.where(is_known, 1, 0.5)[:, None] * is_sure]
         if not is_sure.all():
             is_recent = self._missed <= frames + self._longest_gap() / 3
-            rounds.append(fits * (fits > 0.4) * is_recent[:, None] * ~is_sure)
+            rounds.append(fits * (fits > _LEAST_FIT_WHEN_DOUBTFUL) * is_recent[:, None] * ~is_sure)
         pairs: list[tuple[Any, Any]] = []
         for weights in rounds:
             for taken, _ in pairs:
@@ -127,9 +125,8 @@ class Tracker:
             return np.zeros(len(self._tracks), bool), np.zeros(len(found.boxes), bool)
         motions, expected = self._motions, self._motions.boxes
         is_inside = shared_areas(expected, found.boxes) > _MOSTLY * areas(expected)[:, None]
-        is_inside &= (self._hits >= LEAST_SIGHTINGS)[:, None] & (
-            self._missed < self._longest_gap() / 2
-        )[:, None]
+        is_current = (self._hits >= LEAST_SIGHTINGS) & (self._missed < self._longest_gap() / 2)
+        is_inside &= is_current[:, None]
         is_shared = is_inside.sum(axis=0) > 1
         for row, column in zip(*np.nonzero(is_inside & is_shared), strict=True):
             box, half = found.boxes[column], motions.sides[row] / 2
@@ -159,9 +156,8 @@ class Tracker:
             return new
         sizes = areas(found.boxes)
         shared = shared_areas(found.boxes[new], found.boxes)
-        is_double = shared > _MOSTLY * (
-            sizes[new, None] if self._boxes_merge else np.maximum(sizes[new, None], sizes)
-        )
+        whole = sizes[new, None] if self._boxes_merge else np.maximum(sizes[new, None], sizes)
+        is_double = shared > _MOSTLY * whole
         outranks = ~is_free | (found.scores > found.scores[new, None])
         return new[~(is_double & outranks).any(axis=1)]
 
@@ -171,9 +167,8 @@ class Tracker:
         flow = np.median(known, axis=0) if len(known) > 1 else self._camera_speed
         is_shared = len(known) < 2 or np.median(np.hypot(*(known - flow).T)) < np.hypot(*flow) / 2
         self._motions.add(found.boxes, flow * is_shared, _FIRST_REACH * max(frame.grey.shape))
-        self._hits, self._missed = (
-            np.append(a, np.zeros(len(found.boxes))) for a in (self._hits, self._missed)
-        )
+        zeros = np.zeros(len(found.boxes))
+        self._hits, self._missed = np.append(self._hits, zeros), np.append(self._missed, zeros)
         self._tracks += [Track(np.zeros_like(scores)) for scores in found.class_scores]
         return np.arange(len(self._tracks) - len(found.boxes), len(self._tracks))
 

@@ -56,12 +56,10 @@ def detect(
     detector = model if model is None or isinstance(model, Detector) else Detector(Path(model))
     finder, labeller = Finder(detector, threshold), load(classifier) if classifier else None
     sheet, is_feed = Sheet.read(samples), any(map(is_live, given))
-    found = (
-        []
-        if is_feed
-        else _distinct(find_footage(list(map(Path, given)), sequence or bool(fps), fps))
-    )
-    sheet = sheet if is_feed else matched_sheet(sheet, folder, [f.name for f in found], overwrite)
+    found: list[Footage] = []
+    if not is_feed:
+        found = _distinct(find_footage(list(map(Path, given)), sequence or bool(fps), fps))
+        sheet = matched_sheet(sheet, folder, [footage.name for footage in found], overwrite)
     with (
         _live(str(given[0]), seconds) if is_feed else nullcontext(found) as footages,
         writing_run(folder, _description(finder, labeller), overwrite, measure) as writer,
@@ -71,12 +69,9 @@ def detect(
         earlier = {film.about["name"]: film.about for film in shelf.films()}
         _check_origins(found, {} if overwrite else earlier)
         # What a camera once saw cannot be read again, so it outlives the model.
-        kept = [
-            n
-            for n, about in earlier.items()
-            if about["kind"] == "live" and (labeller or about["classes"] == finder.classes)
-        ]
-        filling.add([shelf.sample(name) for name in kept])
+        live = (about for about in earlier.values() if about["kind"] == "live")
+        kept = (about for about in live if labeller or about["classes"] == finder.classes)
+        filling.add([shelf.sample(about["name"]) for about in kept])
         for footage in footages:
             if setup:
                 Sheet.of_setup([footage.name], setup).keep(folder)

@@ -19,7 +19,7 @@ OBJECT_COLUMNS = [
     *("object_annotation_status", "object_annotation_category", "object_annotation_person_name"),
 ]
 _SHARED_PREFIXES = ("sample_", "acq_", "process_")
-_NOTHING = pa.array(["nan", "NaN", "NA", "None", "null"])
+_NOTHING = ["nan", "NaN", "NA", "None", "null"]
 
 
 @dataclass(frozen=True)
@@ -67,4 +67,4 @@ def read_table(name: str, content: bytes) -> Table:
 
 def _tidied(rows: pa.Table) -> list[pa.ChunkedArray]:
     trimmed = (pc.utf8_trim_whitespace(column.fill_null("")) for column in rows.columns)
-    return [pc.if_else(pc.is_in(column, _NOTHING), "", column) for column in trimmed]
+    return [pc.if_else(pc.is_in(column, pa.array(_NOTHING)), "", column) for column in trimmed]

@@ -35,7 +35,7 @@ from seston.training.pipeline import Request
 _SMALL_OBJECT_PIXELS = 12
 """Images are shrunk until a tenth of the objects are smaller than this."""
 
-_GROWTH_WITH_TIME = 0.14
+_GROWTH_WITH_TIME = 0.12
 """The power of the seconds for each image, past one, by which the size grows."""
 
 _SECONDS_TO_EXPORT = 12
