@@ -39,8 +39,9 @@ def test_help_imports_nothing_heavy(command):
 
 def test_inspect_prints_json(command, cruise):
     first = json.loads(command("inspect", cruise, "--json").stdout)[0]
-    unknown = dict.fromkeys(["time", "volume_ml", "microns_per_pixel"])
-    assert first == {"sample": "cruise/station2", "objects": 8, **unknown}
+    unknown = dict.fromkeys(["time", "volume_ml", "microns_per_pixel", "volume_source"])
+    known = {"sample": "cruise/station2", "format": "folder", "objects": 8, "status": "ok"}
+    assert first == {**known, "note": "", **unknown}
 
 
 def test_an_unreadable_file_is_listed_and_fails_the_command(command, cruise, model, tmp_path):

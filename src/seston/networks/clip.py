@@ -3,6 +3,7 @@
 import random
 from typing import Literal
 
+import torch
 from torch import Tensor
 
 from seston.common.errors import some
@@ -44,7 +45,7 @@ class DescribedClip(FixedPromptNetwork):
         self.prompts = write_prompts(options, task)
         tokens, ends = tokenise(self.prompts, task.classes)
         self.register_buffer("tokens", tokens, persistent=False)
-        self.register_buffer("ends", ends, persistent=False)
+        self.register_buffer("ends", torch.tensor(ends), persistent=False)
         if options.encoders in ("text", "none"):
             self.hold_still(self.image_encoder)
         if options.encoders in ("image", "none"):

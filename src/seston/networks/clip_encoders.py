@@ -147,7 +147,7 @@ def _unbake(network: FixedPromptNetwork, _: object) -> None:
 
 def tokenise(
     prompts: Sequence[str], classes: Sequence[str], learned: int = 0
-) -> tuple[Tensor, Tensor]:
+) -> tuple[Tensor, list[int]]:
     """Token ids, with `learned` slots after the start token, and where each prompt ends."""
     tokeniser = open_clip.SimpleTokenizer()
     rows = []
@@ -164,8 +164,7 @@ def tokenise(
                 f"Shorten it by about {len(ids) - MAX_TOKENS} words: {prompt}"
             )
         rows.append(torch.tensor(ids))
-    ends = torch.tensor([len(row) - 1 for row in rows])
-    return nn.utils.rnn.pad_sequence(rows, batch_first=True), ends
+    return nn.utils.rnn.pad_sequence(rows, batch_first=True), [len(row) - 1 for row in rows]
 
 
 def spoken(label: str) -> str:

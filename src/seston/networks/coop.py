@@ -60,18 +60,16 @@ class LearnedContext(PromptNetwork):
         return self.text_encoder.project(hidden[:, self.ends])
 
 
-def _packed(tokens: Tensor, ends: Tensor, shared: int) -> dict[str, Tensor]:
+def _packed(tokens: Tensor, ends: list[int], shared: int) -> dict[str, Tensor]:
     cells = [(0, place) for place in range(shared)]
-    cells += [
-        (row, place) for row, end in enumerate(ends.tolist()) for place in range(shared, end + 1)
-    ]
+    cells += [(row, place) for row, end in enumerate(ends) for place in range(shared, end + 1)]
     rows, places = torch.tensor(cells).T
     is_related = (rows[:, None] == rows) | (places < shared)
     return {
         "tokens": tokens[rows, places],
         "places": places,
         "sees": is_related & (places[:, None] >= places),
-        "ends": (ends + 1 - shared).cumsum(0) + shared - 1,
+        "ends": (torch.tensor(ends) + 1 - shared).cumsum(0) + shared - 1,
     }
 
 

@@ -44,7 +44,8 @@ class Grid:
 
     def page(self, viewer: Viewer, query: Query) -> dict[str, Any]:
         self._board.refresh()
-        proposals = self.learner.proposals(viewer, wait=query.sort == "worth checking")
+        wait = query.sort == "worth checking" and not self.learner.may_lag(viewer)
+        proposals = self.learner.proposals(viewer, wait)
         order = self._order(query, proposals)
         rows = np.flatnonzero(self._matches(viewer, query, proposals) & np.isfinite(order))
         shown = _smallest(rows, order[rows], query.offset + PAGE)[query.offset :].tolist()

@@ -10,7 +10,7 @@ from seston.datasets.copies import Indices
 from seston.evaluation.light_head import checking_order, class_odds, starting_order
 from seston.page.board import NONE, Board, Codes, Viewer
 from seston.page.catalogue import Catalogue
-from seston.page.pool import Pool
+from seston.page.pool import MOST_OBJECTS, Pool
 from seston.runs.decisions import AMBIGUOUS, DUPLICATE
 
 _PAUSE_SECONDS = 0.2
@@ -51,6 +51,12 @@ class Learner:
                     self._fit(board.labels(viewer).copy()),
                 )
             return fitted[1]
+
+    def may_lag(self, viewer: Viewer) -> bool:
+        """In a large run a refit outlasts a page's loading, so the queue runs a batch behind."""
+        fitted = self._fitted.get(viewer.channel)
+        has_head = fitted and fitted[0][0] is self._board.classes and fitted[0][-1]
+        return bool(has_head) and len(self._catalogue) > MOST_OBJECTS
 
     def refit_soon(self, viewer: Viewer) -> None:
         """In the background, and once for a burst of decisions."""
