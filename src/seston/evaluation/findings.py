@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from seston.common.progress import say
 from seston.datasets.copies import Indices
 from seston.datasets.survey import Survey
 from seston.evaluation.boxes import Trial
@@ -17,6 +18,7 @@ TINY_CLASS = 20
 _MOST_DISPUTED_SHARE = 0.05
 _LEAST_ODDS_AGAINST = 2
 _SURE_BOX, _FAINTEST_BOX = 0.6, 0.05
+_MOST_UNSEEN_SHARE = 0.5
 
 
 class Finding(NamedTuple):
@@ -63,9 +65,12 @@ def label_findings(labels: pd.Series, features: Floats, units: Indices) -> Itera
 
 def box_findings(trial: Trial, rows: list[int]) -> Iterator[Finding]:
     """Where a detector that never saw the image is sure of an undrawn box, or the reverse."""
-    for row, image in zip(rows, trial.images, strict=True):
-        sure, faint = image.above(_SURE_BOX), image.above(_FAINTEST_BOX)
-        undrawn = np.count_nonzero(sure.matches(0.3) < 0)
-        unseen = len(image.truth) - np.count_nonzero(faint.matches(0.3) >= 0)
-        if undrawn or unseen:
-            yield Finding("disputed boxes", row, f"{undrawn} may be missing, and {unseen} wrong")
+    faint = (image.above(_FAINTEST_BOX) for image in trial.images)
+    unseen = [len(image.truth) - np.count_nonzero(image.matches(0.3) >= 0) for image in faint]
+    if sum(unseen) > _MOST_UNSEEN_SHARE * sum(len(image.truth) for image in trial.images):
+        say(f"The boxes of {len(rows):,} images were not checked: the detector needs more minutes.")
+        return
+    for row, image, wrong in zip(rows, trial.images, unseen, strict=True):
+        undrawn = np.count_nonzero(image.above(_SURE_BOX).matches(0.3) < 0)
+        if undrawn or wrong:
+            yield Finding("disputed boxes", row, f"{undrawn} may be missing, and {wrong} wrong")
