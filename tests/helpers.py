@@ -1,10 +1,12 @@
 import io
+import shutil
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import seston
 from seston import SestonError
 
 TINY = {
@@ -26,6 +28,12 @@ TINY_METHODS = {
     "fusion": _SMALL | {"backbones": ["test_vit", "test_resnet", "test_efficientnet"]},
     "timm:test_resnet": _SMALL,
 }
+
+
+def never_abstaining(model, folder):
+    shutil.copytree(model.folder, folder)
+    model.card.model_copy(update={"trust": None}).write(folder)
+    return seston.load(folder)
 
 
 def randomised(module):

@@ -12,6 +12,7 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from seston.common.errors import SestonError
+    from seston.jobs.audit import audit
     from seston.jobs.classify import classify
     from seston.jobs.compare import compare
     from seston.jobs.count import count
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "SestonError",
+    "audit",
     "classify",
     "compare",
     "count",

@@ -28,7 +28,7 @@ def test_a_fully_validated_sample_is_exact_and_unseen_taxa_are_zero(weeks):
     assert eggs(counts, "low", "high", "predicted", "method", "objects_per_l") == [
         [6, 6, 0, "validated", 1500]
     ]
-    assert counts.query("label != 'egg'")["objects_per_l"].tolist() == [0] * 6
+    assert counts.query("label != 'egg'")["objects_per_l"].tolist() == [0] * 7
 
 
 def test_pooling_adds_counts_and_volumes_within_a_series(weeks):

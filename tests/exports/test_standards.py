@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from dwca.read import DwCAReader
+from helpers import never_abstaining
 from instruments import (
     NEW_BIN,
     ecotaxa_files,
@@ -29,6 +30,11 @@ SHEET = {
     "site": ["Väst\t<&>"],
     "microns_per_pixel": [0.3],
 }
+
+
+@pytest.fixture
+def model(model, tmp_path):
+    return never_abstaining(model, tmp_path / "trusting")
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ DRAWN = {
 def test_a_run_counts_what_was_drawn(run):
     counts = seston.count(run)
     assert nonzero(counts) == DRAWN
-    assert len(counts) == 2 * 6 and set(counts["status"]) == {"ok"}
+    assert len(counts) == 2 * 7 and set(counts["status"]) == {"ok"}
 
 
 def test_every_kind_of_output_holds_the_same_table(cruise, model, run, tmp_path):
@@ -41,8 +41,6 @@ def test_every_kind_of_output_holds_the_same_table(cruise, model, run, tmp_path)
 def test_stored_scores_add_up(run):
     for row in pq.read_table(run / "objects").to_pylist():
         assert sum(row["top_scores"]) + row["other_scores"] == pytest.approx(1, abs=0.002)
-    sums = pq.read_table(run / "samples").to_pandas()["probability_sums"].sum()
-    assert sums.sum() == pytest.approx(48, abs=0.001)
 
 
 def test_unreadable_files_are_listed_and_mark_their_samples(cruise, model, tmp_path):
@@ -56,7 +54,7 @@ def test_unreadable_files_are_listed_and_mark_their_samples(cruise, model, tmp_p
     ]
     samples = seston.count(result.path).groupby("sample", sort=False)
     assert samples["status"].first().tolist() == ["failed", "incomplete", "ok"]
-    assert samples["count"].count().tolist() == [0, 6, 6]
+    assert samples["count"].count().tolist() == [0, 7, 7]
     assert result.objects == 47
 
 

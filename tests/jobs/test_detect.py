@@ -146,7 +146,7 @@ def test_a_classifier_labels_tracks_now_or_later(tmp_path, model, random):
     now = seston.detect(film, tmp_path / "now", classifier=model).table()
     later = seston.classify(seston.detect(film, tmp_path / "first").path, model, tmp_path / "later")
     shutil.rmtree(tmp_path / "first")
-    assert now["label"].tolist() == ["centric diatom"]
+    assert now["best_guess"].tolist() == ["centric diatom"]
     pd.testing.assert_frame_equal(now, later.table())
 
 

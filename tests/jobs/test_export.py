@@ -28,7 +28,8 @@ def test_awkward_labels_stay_text_and_inside_the_folder(model, labelled, tmp_pat
     run = seston.classify(labelled, folder, tmp_path / "run").path
     seston.export(run, "folders", tmp_path / "a/b/sorted")
     assert len(list(tmp_path.rglob("*.jpg"))) == len(list(tmp_path.glob("a/b/sorted/*/*"))) == 180
-    assert set(read_labelled(tmp_path / "a/b/sorted").table["label"]) == set(AWKWARD)
+    sorted_again = read_labelled(tmp_path / "a/b/sorted").without_unclassified()
+    assert set(sorted_again.table["label"]) == set(AWKWARD)
     seston.count(run)
     page = (run / "report.html").read_text()
     assert "<b>egg" not in page and "&lt;b&gt;egg" in page

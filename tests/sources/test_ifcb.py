@@ -156,7 +156,8 @@ def test_a_backup_counts_once_and_stands_in_for_a_damaged_copy(tmp_path, random,
         shutil.copytree(tmp_path / "raw/a", tmp_path / "raw" / backup)
     (tmp_path / f"raw/a/{NEW_BIN}.roi").unlink()
     result = seston.classify(tmp_path / "raw", model)
-    assert (result.objects, len(result.notes), result.unreadable) == (4, 2, [])
+    repeats = sum("counts once" in note for note in result.notes)
+    assert (result.objects, repeats, result.unreadable) == (4, 2, [])
 
 
 def test_manual_labels_train_and_outrank_predictions(tmp_path, random, model):

@@ -48,7 +48,8 @@ def print_totals(counts: "pd.DataFrame") -> None:
     tallied = ", ".join(f"{n:,} {status}" for status, n in statuses.items()) or "none"
     typer.echo(f"{'Periods' if 'samples' in counts else 'Samples'}: {tallied}.")
     if "tracks" in counts:
-        methods = " or ".join(sorted(set(counts["method"]) & {"tracks", "MaxN"})) or "boxes"
+        used = " ".join(counts["method"].unique())
+        methods = " or ".join(kind for kind in ("MaxN", "tracks") if kind in used) or "boxes"
         typer.echo(f"Films are counted by {methods}. Animals never detected are in no count.")
     if "alert" in counts:
         for label, rows in counts[counts["alert"].fillna(False)].groupby("label"):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from seston.common.errors import SestonError, some, unknown_choice
 from seston.common.progress import say
+from seston.counting.amounts import Amounts, Grid
 from seston.counting.tally import Tally
 
 PERIODS = {"day": ("D", "%Y-%m-%d"), "week": ("W-SUN", "%G-W%V"), "month": ("M", "%Y-%m")}
@@ -19,7 +20,7 @@ def check_period(by: str) -> None:
 
 def pooled(tally: Tally, by: str) -> Tally:
     """The same tally with a row for each series and period, whose `sample` is a number."""
-    is_fixed = tally.waters["method"] == "MaxN"
+    is_fixed = tally.waters["kind"] == "MaxN"
     if is_fixed.any():
         say(f"MaxN cannot be pooled, which leaves out {some(tally.waters['sample'][is_fixed])}.")
     waters = tally.waters[~is_fixed].dropna(subset="time")
@@ -29,29 +30,60 @@ def pooled(tally: Tally, by: str) -> Tally:
         say(f"With no time, these samples are in no {by}: {some(undated)}.")
     starts = waters["time"].dt.tz_localize(None).dt.to_period(PERIODS[by][0]).dt.start_time
     waters = waters.assign(time=starts.dt.tz_localize("UTC"))
-    pool = waters.groupby(["series", "time"]).ngroup()
+    return _pooled(tally, waters, waters.groupby(["series", "time"]).ngroup())
+
+
+def audited_series(tally: Tally) -> Tally | None:
+    """The audited samples of each series, together."""
+    waters = tally.waters[tally.waters["is_audited"] & tally.waters["is_sound"]]
+    # Only their counts are wanted, so those without a volume belong too.
+    waters = waters.assign(volume_ml=np.nan, area_ha=np.nan)
+    return _pooled(tally, waters, waters.groupby("series").ngroup()) if len(waters) else None
+
+
+def _pooled(tally: Tally, waters: pd.DataFrame, pool: pd.Series) -> Tally:
     has_volume = waters["volume_ml"].notna() | waters["area_ha"].notna()
     # A pool's count is of the same samples as its concentration, if it has one.
     is_used = waters["is_sound"] & (has_volume | ~has_volume.groupby(pool).transform("any"))
-    pools = waters.groupby(pool)[["series", "time", "method"]].first()
+    pools = waters.groupby(pool)[["series", "time", "kind", "estimator"]].first()
     used, left_out = is_used.groupby(pool).sum(), (~is_used).groupby(pool).sum()
     is_incomplete = ((waters["status"] != "ok") & is_used).groupby(pool).any()
     volumes = waters["volume_ml"].groupby(pool).sum(min_count=1)
     reasons = waters["note"].groupby(pool).first().where(~has_volume.groupby(pool).any(), "")
     omissions = left_out.map(lambda n: f" Samples left out: {n:,}." if n else "")
+    is_sure = waters["is_audited"] | tally.is_exact[waters.index] | ~is_used
+    has_audit = (waters["is_audited"] & is_used).groupby(pool).any()
+    lacking = (~is_sure).groupby(pool).sum() * has_audit
+    unaudited = lacking.map(lambda n: f" Samples not audited: {n:,}." if n else "")
     pools = pools.assign(
         sample=pools.index,
         status=np.where(used == 0, "failed", np.where(is_incomplete, "incomplete", "ok")),
         volume_ml=volumes,
         area_ha=waters["area_ha"].groupby(pool).sum(min_count=1),
         samples=used,
-        note=(reasons + omissions).str.strip(),
+        unread=(waters["unread"] * is_used).groupby(pool).sum(),
+        checks=(waters["checks"] * is_used).groupby(pool).sum(),
+        heaviest=(waters["heaviest"] * is_used).groupby(pool).max(),
+        is_audited=is_sure.groupby(pool).all() & has_audit,
+        note=(reasons + omissions + unaudited).str.strip(),
     )
-    pool_of = pd.Series(pool[is_used].to_numpy(), waters["sample"][is_used])
-    sums = tally.sums[tally.sums["sample"].isin(pool_of.index)]
+    rows, places = waters.index[is_used].to_numpy(), pool[is_used].to_numpy()
+
+    def added(grid: Grid) -> Grid:
+        sums = np.zeros((len(pools), grid.shape[1]))
+        np.add.at(sums, places, grid[rows])
+        return sums
+
+    evidence = tally.evidence and tally.evidence.with_exact(tally.is_exact, tally.known[:2])
     return replace(
-        tally, waters=pools, peaks=None, sums=sums.assign(sample=sums["sample"].map(pool_of))
-    )
+        tally,
+        waters=pools,
+        peaks=None,
+        predicted=added(tally.predicted),
+        known=Amounts(*map(added, tally.known)),
+        estimated=Amounts(*map(added, tally.estimated)),
+        evidence=evidence and evidence.pooled(rows, places, len(pools)),
+    ).settled()
 
 
 def period_names(times: pd.Series, by: str) -> pd.Series:

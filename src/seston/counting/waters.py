@@ -3,15 +3,19 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from seston.counting.drift import drift_of
 from seston.counting.films import FilmCount
-from seston.runs.run import StoredSample
+from seston.runs.run import Run, StoredSample
 
 MAX_LOST_SHARE = 0.001
 """A sample that lost more of its objects than this has no concentration."""
 
-WATER_COLUMNS = [
-    *("sample", "series", "time", "status", "method", "is_film"),
-    *("is_sound", "volume_ml", "area_ha", "note"),
+_COLUMNS = [
+    *("sample", "series", "time", "status", "kind", "is_film"),
+    *("is_sound", "unread", "volume_ml", "area_ha", "note"),
 ]
 
 _UNKNOWN_SETUP = (
@@ -20,9 +24,25 @@ _UNKNOWN_SETUP = (
 )
 
 
-def water_of(
-    sample: StoredSample, lacks_weights: bool, film: FilmCount | None
-) -> tuple[object, ...]:
+def water_table(
+    run: Run, samples: list[StoredSample], heaviest: np.ndarray, films: dict[str, FilmCount]
+) -> pd.DataFrame:
+    """A row for each sample. `heaviest` is its largest weight, or NaN if it lacks one."""
+    rows = map(_water, samples, np.isnan(heaviest).tolist(), (films.get(s.name) for s in samples))
+    types = {"volume_ml": float, "area_ha": float, "unread": float, "is_sound": bool, "kind": str}
+    waters = pd.DataFrame(rows, columns=_COLUMNS).astype(types)
+    waters = waters.assign(
+        time=pd.to_datetime(waters["time"], utc=True),
+        heaviest=np.where(heaviest > 0, heaviest, 1),
+        estimator="adjusted" if run.class_shares else "predictions",
+    )
+    if run.abstains:
+        drifts = pd.DataFrame(map(drift_of, samples), columns=["drift", "looks_like"])
+        waters = waters.join(drifts)
+    return waters
+
+
+def _water(sample: StoredSample, lacks_weights: bool, film: FilmCount | None) -> tuple[object, ...]:
     facts, survey, has_failed = sample.facts, sample.survey, sample.status == "failed"
     lost_share = max(
         len(sample.unreadable) / max(1, sample.total),
@@ -46,23 +66,24 @@ def water_of(
     }
     reasons = [reason for reason, applies in obstacles.items() if applies]
     note = f"No concentration: {'; '.join(reasons)}." if reasons else ""
-    method = "tracks" if film and film.is_tracked else "predictions"
+    kind = "tracks" if film and film.is_tracked else ""
     if setup == "fixed":
-        method, note = "MaxN", ""
+        kind, note = "MaxN", ""
     elif not reasons and setup == "transect":
         area = (survey.swath_m or 0) * (survey.length_m or 0) / 10_000
     elif not reasons:
         volume = facts.volume_ml or math.nan
-    elif method == "tracks" and not setup:
+    elif kind == "tracks" and not setup:
         note = _UNKNOWN_SETUP
     return (
         sample.name,
         facts.series,
         facts.time,
         sample.status,
-        method,
+        kind,
         bool(film),
         is_sound,
+        len(sample.unreadable),
         volume,
         area,
         note,

@@ -49,9 +49,11 @@ _HEADINGS = {
 }
 
 
-def read_labelled(data: Data, samples: "Typed | None" = None) -> LabelledSet:
-    """`samples` is a sample sheet, for its pixel sizes."""
-    sheet, labelled = Sheet.read(samples), _read(data)
+def read_labelled(
+    data: Data, samples: "Typed | None" = None, with_audits: bool = True
+) -> LabelledSet:
+    """`samples` is a sample sheet, for its pixel sizes. `with_audits` matters to a run."""
+    sheet, labelled = Sheet.read(samples), _read(data, with_audits)
     if not sheet.rows:
         return labelled
     names = [
@@ -66,14 +68,14 @@ def read_labelled(data: Data, samples: "Typed | None" = None) -> LabelledSet:
     )
 
 
-def _read(data: Data) -> LabelledSet:
+def _read(data: Data, with_audits: bool) -> LabelledSet:
     if isinstance(data, pd.DataFrame):
         return _from_sheet("the table", frame_as_sheet(data, _HEADINGS), Path())
     path = Path(data)
     if not path.exists():
         raise SestonError(f"{path} does not exist.")
     if is_run(path):
-        return from_run(path)
+        return from_run(path, with_audits=with_audits)
     if (path / LISTING).exists() and (path / MANIFEST).exists():
         path /= LISTING
     if path.suffix.lower() in SUFFIXES and path.is_file():

@@ -1,11 +1,14 @@
 """Pictures with a label each, whatever they were read from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any, Self
 
 import pandas as pd
 import xxhash
 
+from seston.runs.reasons import UNCLASSIFIED
 from seston.sources.folders import stamp_files
 from seston.sources.pictures import Pixels
 from seston.sources.sample import Sample
@@ -29,6 +32,16 @@ class LabelledSet:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    def without_unclassified(self) -> Self:
+        """What was left in an export's `unclassified` folder has no label yet."""
+        keep = (self.table["label"].str.casefold() != UNCLASSIFIED).tolist()
+        if all(keep):
+            return self
+        lists = ("readers", "microns_per_pixel", "objects")
+        kept: dict[str, Any] = {name: list(compress(getattr(self, name), keep)) for name in lists}
+        notes = [*self.notes, f"Left out as unclassified: {keep.count(False):,}."]
+        return replace(self, table=self.table[keep].reset_index(drop=True), notes=notes, **kept)
 
     def stamp(self) -> str:
         """A cheap fingerprint that changes when a label, a column or a file does."""

@@ -16,6 +16,7 @@ from seston.datasets.labelled_set import LabelledSet
 from seston.inference.engine import Floats
 from seston.inference.labelled import score_labelled
 from seston.inference.model import Model
+from seston.runs.reasons import REASONS
 from seston.sources.pictures import Pixels
 
 MOST_FEATURES = 1000
@@ -24,7 +25,7 @@ MOST_FEATURES = 1000
 @dataclass(frozen=True)
 class Predictions:
     table: pd.DataFrame
-    """`path, label, best_guess, score, group, long_side_px`, indexed by row of the labelled set."""
+    """`path, label, best_guess, score, reason, group, long_side_px`, by row of the labelled set."""
     probabilities: Floats
     classes: list[str]
     hashes: list[int]
@@ -68,7 +69,7 @@ def predict(
     plotted = set(np.random.default_rng(0).permutation(rows)[: 8 * MOST_FEATURES].tolist())
     hashes: list[int] = []
     features: dict[int, Floats] = {}
-    read, probabilities, sides, unreadable = [], [], [], []
+    read, probabilities, reasons, sides, unreadable = [], [], [], [], []
     with progress("Classifying", len(rows)) as advance:
         for batch, scored in score_labelled(model, source, rows):
             advance(len(batch))
@@ -76,6 +77,7 @@ def predict(
             unreadable += [f"{paths[batch[at]]}: {why}" for at, why in scored.unreadable.items()]
             read += (readable := scored.readable(batch))
             probabilities.append(scored.probabilities)
+            reasons += [REASONS[code] for code in model.reasons(scored)]
             sides += scored.shapes.max(axis=1).tolist()
             hashes += map(recognised.get, readable, scored.hashes.tolist())
             features |= {
@@ -89,6 +91,7 @@ def predict(
         label=[spelling.get(name.casefold(), name) for name in labelled.table["label"][read]],
         best_guess=[model.classes[best] for best in odds.argmax(axis=1)],
         score=odds.max(axis=1).round(4),
+        reason=reasons,
         group=[groups[row] for row in read],
         long_side_px=sides,
     )

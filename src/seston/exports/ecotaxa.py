@@ -18,6 +18,7 @@ from seston.exports.archive import writing_zip
 from seston.exports.request import Exported, Request
 from seston.runs.originals import Originals
 from seston.runs.overrides import Overrides
+from seston.runs.reasons import UNCLASSIFIED
 from seston.runs.run import Run, StoredSample
 from seston.runs.schema import MEASURES
 from seston.sources.ecotaxa.metadata import OUR_COLUMNS, OUR_SOFTWARE
@@ -96,7 +97,7 @@ def _object_cells(row: dict[str, Any], overrides: Overrides, is_measured: bool) 
     label, is_validated = row["label"], row["validated"]
     status = "validated" if is_validated else "predicted"
     reviewer = overrides.reviewer(row["sample"], row["object"], row["picture_hash"])
-    is_labelled = label != "unclassified"
+    is_labelled = label != UNCLASSIFIED
     return {
         "img_rank": 0,
         "object_annotation_status": status if is_labelled else None,

@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 CARD = "model.json"
 FLOAT_GRAPH = "model.onnx"
 INT8_GRAPH = "model.int8.onnx"
+NOVELTY_GRAPH = "novelty.onnx"
 WEIGHTS = "weights.safetensors"
 SEEN = "seen.parquet"
 SPLIT = "split.csv"
@@ -49,7 +50,7 @@ class Calibration(BaseModel, frozen=True):
 class Graph(BaseModel, frozen=True):
     """An ONNX file in the folder, and how to run it."""
 
-    file: Literal["model.onnx", "model.int8.onnx"]
+    file: Literal["model.onnx", "model.int8.onnx", "novelty.onnx"]
     checksum: str
     batch_size: int
     close_call: float = 0
@@ -65,6 +66,16 @@ class Graph(BaseModel, frozen=True):
                 "close_call": close_call,
             }
         )
+
+
+class Trust(BaseModel, frozen=True):
+    """What validation pictures showed about when to believe the model."""
+
+    doubtful_below: list[float]
+    """A score for each class."""
+    class_shares: list[float] | None
+    """The mix that the scores assume, if adjusting it to each sample was found to help."""
+    novelty: Graph
 
 
 class DetectorSettings(BaseModel, frozen=True):
@@ -85,6 +96,8 @@ class ModelCard(BaseModel, frozen=True):
     """Names for the graph's `extras` output, such as fusion's gate weights."""
     preprocessing: Preprocessing
     calibration: Calibration
+    trust: Trust | None = None
+    """Without it, the model never abstains."""
     detection: DetectorSettings | None = None
     graphs: list[Graph]
     """Best first. The float graph is always the last."""
@@ -95,7 +108,7 @@ class ModelCard(BaseModel, frozen=True):
     @property
     def identity(self) -> str:
         """Equal for two models only when they give the same answers."""
-        decisive = {"classes", "preprocessing", "calibration", "detection", "graphs"}
+        decisive = {"classes", "preprocessing", "calibration", "trust", "detection", "graphs"}
         return xxhash.xxh3_64_hexdigest(self.model_dump_json(include=decisive).encode())
 
     @classmethod

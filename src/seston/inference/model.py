@@ -16,6 +16,9 @@ from seston.common.files import PathLike
 from seston.common.parallel import Item, batched, ordered_map
 from seston.inference.card import ModelCard
 from seston.inference.engine import Floats, Outputs, load_engine
+from seston.inference.novelty import Novelty
+from seston.runs.reasons import DOUBTFUL, REASONS, UNCLASSIFIED, UNFAMILIAR
+from seston.runs.strangeness import overall
 from seston.sources import pictures
 from seston.sources.pictures import Pixels, UnreadablePicture
 
@@ -35,6 +38,8 @@ class Scored:
     probabilities: Floats
     features: Floats
     extras: Floats
+    novelty: Floats
+    """By features and by optics. NaN if the model cannot tell."""
     shapes: NDArray[np.int32]
     hashes: NDArray[np.uint64]
     unreadable: dict[int, str]
@@ -53,6 +58,7 @@ class Model:
         self._close_call = self.card.graphs[0].close_call
         self._engine = load_engine(folder, self.card.graphs[0])
         self._exact = load_engine(folder, self.card.graphs[-1]) if self._close_call else None
+        self._novelty = self.card.trust and Novelty(folder, self.card.trust.novelty)
 
     def __repr__(self) -> str:
         return f"<seston model {self.folder}: {self.card.method}, {len(self.classes)} classes>"
@@ -66,20 +72,22 @@ class Model:
         return self.card.classes
 
     def classify(self, images: Pictures, microns_per_pixel: float | None = None) -> "pd.DataFrame":
-        """A row per image: `object, label, score, best_guess, reason, width_px, height_px`."""
+        """A row per image, with the objects table's columns that come from the picture."""
         import pandas as pd
 
         names, scored = self._score_all(images, microns_per_pixel, features=False)
         guesses = [self.classes[index] for index in scored.probabilities.argmax(axis=1)]
+        reasons = [REASONS[code] for code in self.reasons(scored)]
         return pd.DataFrame(
             {
                 "object": names,
-                "label": guesses,
+                "label": [UNCLASSIFIED if r else g for g, r in zip(guesses, reasons, strict=True)],
                 "score": scored.probabilities.max(axis=1),
                 "best_guess": guesses,
-                "reason": "",
+                "reason": reasons,
                 "width_px": scored.shapes[:, 1],
                 "height_px": scored.shapes[:, 0],
+                "novelty": overall(scored.novelty),
                 **dict(zip(self.card.extra_columns, scored.extras.T, strict=True)),
             }
         )
@@ -110,12 +118,27 @@ class Model:
         widths = len(self.classes), 0, len(self.card.extra_columns)
         outputs = Outputs(*(np.empty((0, width), np.float32) for width in widths))
         if squares:
-            sizes = preprocessing.sizes(read.shapes, microns_per_pixel or np.nan)
-            outputs = self._run(np.stack(squares), sizes)
+            inputs = (
+                np.stack(squares),
+                preprocessing.sizes(read.shapes, microns_per_pixel or np.nan),
+            )
+            outputs = self._run(*inputs)
+            if self._novelty:
+                read.novelty[:] = self._novelty(outputs.features, *inputs)
         probabilities = self.card.calibration.probabilities(outputs.scores)
         return replace(
             read, probabilities=probabilities, features=outputs.features, extras=outputs.extras
         )
+
+    def reasons(self, scored: Scored) -> NDArray[np.uint8]:
+        """Why each picture is unclassified, as a place in `REASONS`. 0 is a label to believe."""
+        reasons, odds = np.zeros(len(scored.hashes), np.uint8), scored.probabilities
+        if trust := self.card.trust:
+            reasons[odds.max(axis=1) < np.take(trust.doubtful_below, odds.argmax(axis=1))] = (
+                DOUBTFUL
+            )
+            reasons[overall(scored.novelty) > 1] = UNFAMILIAR
+        return reasons
 
     def _run(self, squares: Pixels, sizes: Floats) -> Outputs:
         outputs = self._engine.run(squares, sizes)
@@ -149,6 +172,7 @@ class Model:
             np.concatenate([result.probabilities for result in results]),
             np.concatenate([result.features for result in results]),
             np.concatenate([result.extras for result in results]),
+            np.concatenate([result.novelty for result in results]),
             np.concatenate([result.shapes for result in results]),
             np.concatenate([result.hashes for result in results]),
             {},
@@ -170,8 +194,9 @@ def read_each(
         shapes.append(pixels.shape[:2])
         hashes.append(pictures.picture_hash(pixels))
     nothing, sides = np.empty(0, np.float32), np.array(shapes, np.int32).reshape(-1, 2)
+    novelty = np.full((len(shapes), 2), np.nan, np.float32)
     return prepared, Scored(
-        nothing, nothing, nothing, sides, np.array(hashes, np.uint64), unreadable
+        nothing, nothing, nothing, novelty, sides, np.array(hashes, np.uint64), unreadable
     )
 
 

@@ -9,6 +9,7 @@ from seston.common.files import PathLike, write_text
 from seston.common.progress import say
 from seston.common.tables import check_table_target, is_table_path, write_frame
 from seston.counting.counts import COLUMNS, counts_table
+from seston.counting.drift import drift_notes
 from seston.counting.pooling import check_period, period_names, pooled
 from seston.counting.tally import Tally
 from seston.jobs.describe import described_run
@@ -48,6 +49,8 @@ def count(
     for note, names in tally.waters.groupby("note", sort=False)["sample"]:
         if note:
             say(f"{note} Samples: {some(names, 3)}.")
+    for note in tally.audit_notes + drift_notes(opened.samples.values()):
+        say(note)
     if target:
         write_frame(target, tables[by])
     try:

@@ -62,7 +62,7 @@ def evaluate(
         box_scores, notes = evaluate_detector(boxed, place, folder)
         return Evaluated(folder.path if folder else None, box_scores, None, notes, [])
     model = load(model.folder if isinstance(model, Detector) else model)
-    labelled = read_labelled(data, samples)
+    labelled = read_labelled(data, samples).without_unclassified()
     is_test = (labelled.table["split"] == "test").to_numpy()
     rows = np.flatnonzero((is_test | ~is_test.any()) & is_reviewed(labelled.table)).tolist()
     if not rows:
@@ -85,7 +85,12 @@ def evaluate(
 
 
 def caveats(predictions: Predictions, unreadable: list[str]) -> list[str]:
-    notes = []
+    notes, table = [], predictions.table
+    if 0 < len(believed := table[table["reason"] == ""]) < len(table):
+        notes.append(
+            f"The model would leave {1 - len(believed) / len(table):.1%} unclassified, and is "
+            f"right about {np.mean(believed['label'] == believed['best_guess']):.1%} of the rest."
+        )
     if unknown := sorted(set(predictions.table["label"]) - set(predictions.classes)):
         names = some(unknown, len(unknown))
         notes.append(f"The model does not know these classes, so they count as errors: {names}.")

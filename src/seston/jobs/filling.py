@@ -11,9 +11,12 @@ import pyarrow as pa
 from seston.common.errors import SestonError
 from seston.common.parallel import batched, ordered_map
 from seston.common.progress import progress
+from seston.counting.drift import drift_notes
 from seston.exports.table import public_objects
 from seston.inference.model import PICTURES_PER_TASK, Model
+from seston.inference.seen import read_seen
 from seston.jobs.scorer import Scorer
+from seston.runs import audits
 from seston.runs.resume import Work, plan_work
 from seston.runs.run import Run, is_run
 from seston.runs.sheet import Sheet
@@ -51,6 +54,10 @@ class Filling:
         self.notes: list[str] = []
         self._folder, self._writer, self._model = folder, writer, model
         self._new_objects = 0
+        if model and (drawn := audits.drawn_hashes(folder)):
+            seen = read_seen(model.folder)
+            learnt = (value for value in drawn if seen.get(value, "test") != "test")
+            audits.record_training(folder, model.card.identity, learnt)
 
     def add(self, samples: list[Sample]) -> None:
         run, writer = Run(self._folder), self._writer
@@ -77,7 +84,7 @@ class Filling:
             objects=sum(sample.scored for sample in stored),
             new_objects=self._new_objects,
             unreadable=[line for sample in stored for line in sample.unreadable_lines()],
-            notes=self.notes,
+            notes=self.notes + drift_notes(stored),
         )
 
 
@@ -89,6 +96,8 @@ def described(model: Model) -> dict[str, Any]:
         "method": model.card.method,
         "classes": model.classes,
         "extra_columns": model.card.extra_columns,
+        "abstains": model.card.trust is not None,
+        "class_shares": model.card.trust and model.card.trust.class_shares,
     }
 
 

@@ -17,6 +17,7 @@ from seston.datasets.labelled import read_labelled
 from seston.datasets.survey import Survey
 from seston.runs.decisions import NOT_CLASSES, Decision, decided_labels, record
 from seston.runs.overrides import Overrides
+from seston.runs.reasons import UNCLASSIFIED
 from seston.runs.run import Run
 from seston.runs.sheet import SampleIndex
 from seston.runs.taxa import label_key
@@ -91,7 +92,8 @@ def _from_table(labels: Typed, objects: pd.DataFrame) -> Iterator[_Given]:
     if {"best_guess", "validated"} <= set(sheet):
         # In an edited objects table, the untouched rows are still only the model's guesses.
         is_checked = sheet["validated"].str.lower().isin(["true", "yes", "1", "x"])
-        sheet = sheet[is_checked | (sheet["label"] != sheet["best_guess"])]
+        is_edited = (sheet["label"] != sheet["best_guess"]) & (sheet["label"] != UNCLASSIFIED)
+        sheet = sheet[is_checked | is_edited]
     by_name, wanted = defaultdict(list), set(map(_loosely, sheet["object"]))
     for row, item in enumerate(objects["object"].tolist()):
         if (key := _loosely(item)) in wanted:
@@ -115,7 +117,7 @@ def _from_table(labels: Typed, objects: pd.DataFrame) -> Iterator[_Given]:
 
 def _from_folders(labels: Typed, objects: pd.DataFrame) -> Iterator[_Given]:
     """Pictures are known by their pixels, so files may have been renamed."""
-    labelled = read_labelled(labels)
+    labelled = read_labelled(labels).without_unclassified()
     survey, by_hash = Survey.of(labelled.readers), objects.groupby("picture_hash").indices
     for path, label, seen in zip(
         labelled.table["path"], labelled.table["label"], survey.hashes, strict=True

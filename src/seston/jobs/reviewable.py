@@ -11,6 +11,7 @@ from seston.datasets.labelled_set import LabelledSet
 from seston.jobs.filling import Filling
 from seston.runs.decisions import FROM_SOURCE
 from seston.runs.frame_decisions import FrameDecision, append_frames, frame_decisions
+from seston.runs.reasons import UNCLASSIFIED
 from seston.runs.run import Run, is_run
 from seston.runs.schema import beside
 from seston.runs.store import connected
@@ -27,7 +28,7 @@ NO_MODEL = {
     "path": "",
     "identity": "none",
     "method": "none",
-    "classes": ["unclassified"],
+    "classes": [UNCLASSIFIED],
     "extra_columns": [],
 }
 

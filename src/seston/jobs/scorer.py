@@ -49,6 +49,8 @@ class Scorer:
             sample,
             scored.readable(objects),
             scored.probabilities,
+            self._model.reasons(scored) if self._model else np.zeros(len(measures), np.uint8),
+            scored.novelty,
             scored.extras,
             scored.shapes,
             scored.hashes,

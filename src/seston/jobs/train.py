@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 _SPLITS = ("grouped", "random", "fresh")
 _MODEL_FILES = (
-    *(files.CARD, files.FLOAT_GRAPH, files.INT8_GRAPH, files.WEIGHTS),
+    *(files.CARD, files.FLOAT_GRAPH, files.INT8_GRAPH, files.NOVELTY_GRAPH, files.WEIGHTS),
     *(files.SEEN, files.SPLIT, files.HISTORY, *FILES),
 )
 
@@ -81,6 +81,7 @@ def train(
     split: str = "grouped",
     fold: tuple[int, int] | None = None,
     score_all: bool = False,
+    with_audits: bool = False,
     overwrite: bool = False,
 ) -> Trained:
     """Train a model into the folder `output`, or finish one that was cut short.
@@ -92,7 +93,7 @@ def train(
     the method `clip` makes a zero-shot model of the classes in `descriptions`.
 
     `fold=(2, 5)` tests on the second of five folds. `score_all` scores the whole test split even
-    if that runs over the minutes.
+    if that runs over the minutes. A run's audited objects are left out, unless `with_audits`.
     """
     budget = Budget.starting_now(minutes, steps)
     require_extra("train")
@@ -106,7 +107,9 @@ def train(
         and is_run(Path(data))
     )
     boxed = None if wants_objects else read_boxed(data)
-    labelled = boxed or (None if data is None else read_labelled(data, samples))
+    labelled = boxed or (None if data is None else read_labelled(data, samples, with_audits))
+    if isinstance(labelled, LabelledSet):
+        labelled = labelled.without_unclassified()
     given = None if descriptions is None else read_descriptions(descriptions)
 
     from seston.networks import DETECTOR

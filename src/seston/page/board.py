@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from seston.common.errors import SestonError
 from seston.page.catalogue import Catalogue
 from seston.runs.decisions import AMBIGUOUS, BLIND, NOT_CLASSES, Decision, Opinions, append, entries
+from seston.runs.reasons import UNCLASSIFIED
 from seston.runs.store import connected
 from seston.runs.taxa import Taxa, label_key
 
@@ -123,7 +124,7 @@ class Board:
         for name in (*catalogue.run.classes, *self.taxa.rows, AMBIGUOUS):
             self._code(name)
         codes = [
-            NONE if name == "unclassified" else self._code(name) for name in catalogue.guess_names
+            NONE if name == UNCLASSIFIED else self._code(name) for name in catalogue.guess_names
         ]
         self.guesses = np.array(codes, np.int32)[catalogue.guess_of]
         self._labels: dict[str | None, Codes] = defaultdict(

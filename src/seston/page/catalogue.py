@@ -10,13 +10,26 @@ import pyarrow.compute as pc
 from seston.common.tables import read_own_table
 from seston.datasets.copies import Indices
 from seston.runs import schema
+from seston.runs.audits import stored_audits
 from seston.runs.decisions import Key
 from seston.runs.originals import Originals
+from seston.runs.reasons import REASONS, UNCLASSIFIED, UNFAMILIAR
 from seston.runs.run import Run
 from seston.sources.pictures import Pixels, hash_text
 from seston.sources.sample import Object
 
-_COLUMNS = ["sample", "object", "label", "score", "width_px", "height_px", "picture_hash"]
+AUDIT = "Audit"
+
+_COLUMNS = [
+    "sample",
+    "object",
+    "best_guess",
+    "reason",
+    "score",
+    "width_px",
+    "height_px",
+    "picture_hash",
+]
 
 
 class Catalogue:
@@ -29,15 +42,20 @@ class Catalogue:
             table["sample"], pa.array(self.samples, pa.string())
         ).to_numpy()
         self._names = table["object"].combine_chunks()
-        guesses = table["label"].combine_chunks().dictionary_encode()
+        self.is_unfamiliar = pc.equal(table["reason"], REASONS[UNFAMILIAR]).to_numpy()
+        guesses = pc.if_else(self.is_unfamiliar, UNCLASSIFIED, table["best_guess"])
+        guesses = guesses.combine_chunks().dictionary_encode()
         self.guess_names, self.guess_of = guesses.dictionary.to_pylist(), guesses.indices.to_numpy()
         self.scores, self.widths, self.heights, self.hashes = (
-            table[c].to_numpy() for c in _COLUMNS[3:]
+            table[c].to_numpy() for c in _COLUMNS[4:]
         )
         self.sides = np.maximum(self.widths, self.heights)
         self._by_hash = np.argsort(self.hashes)
         self._sorted_hashes = self.hashes[self._by_hash]
         self.queues = self._read_queues(folder / schema.FINDINGS)
+        drawn = (self.row_of(key) for audit in stored_audits(folder) for key in audit.queue)
+        if audit := {row: "" for row in drawn if row is not None}:
+            self.queues[AUDIT] = audit
 
     def __len__(self) -> int:
         return len(self.hashes)

@@ -10,7 +10,7 @@ from seston.common.errors import SestonError
 from seston.common.parallel import ordered_map
 from seston.datasets.copies import Indices
 from seston.page.board import NONE, Board, Viewer
-from seston.page.catalogue import Catalogue
+from seston.page.catalogue import AUDIT, Catalogue
 from seston.page.learner import Learner, Proposals
 from seston.page.pool import Pool
 from seston.reports.html import thumbnail_url
@@ -54,6 +54,8 @@ class Grid:
             self._card(viewer, row, proposals) | picture | {"detail": details.get(row, "")}
             for row, picture in zip(shown, self.pictures(shown), strict=True)
         ]
+        if query.queue == AUDIT:  # A check that sees the model's answer is no check of it.
+            cards = [card | {"proposal": None} for card in cards]
         return {"total": len(rows), "cards": cards}
 
     def pictures(self, rows: list[int]) -> list[dict[str, str]]:
@@ -63,13 +65,16 @@ class Grid:
         rows = np.flatnonzero(self._board.labels(viewer) == self._code(label))
         return self.pictures(_smallest(rows, self._catalogue.hashes[rows], _EXAMPLES).tolist())
 
-    def clusters(self, viewer: Viewer) -> list[dict[str, Any]]:
-        """Those with objects still to label, each with its most typical ones."""
+    def clusters(self, viewer: Viewer, unfamiliar: bool) -> list[dict[str, Any]]:
+        """Those with objects still to label, each with its most typical ones.
+
+        Unfamiliar objects have clusters of their own.
+        """
         pool, listed = self._pool, []
         for number in range(pool.cluster_of.max() + 1 if pool.is_ready else 0):
             places = np.flatnonzero(pool.cluster_of == number)
             places = places[self._board.labels(viewer)[pool.rows[places]] == NONE]
-            if len(places):
+            if len(places) and self._catalogue.is_unfamiliar[pool.rows[places[0]]] == unfamiliar:
                 typical = pool.rows[_smallest(places, pool.off_centre[places], 4)]
                 listed.append(
                     {

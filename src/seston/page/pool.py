@@ -22,11 +22,15 @@ from seston.runs import schema
 
 MOST_OBJECTS = 20_000
 
+_MOST_UNFAMILIAR = 5000
+
 
 class Pool:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self.rows: Indices = np.sort(np.argsort(catalogue.hashes)[:MOST_OBJECTS])
+        shuffled = np.argsort(catalogue.hashes)
+        unfamiliar = shuffled[catalogue.is_unfamiliar[shuffled]]
+        self.rows: Indices = np.union1d(shuffled[:MOST_OBJECTS], unfamiliar[:_MOST_UNFAMILIAR])
         self.done, self.problem = 0.0, ""
         self.is_ready = False
         self.features: Floats = np.empty((0, 0), np.float32)
@@ -58,7 +62,11 @@ class Pool:
             return
         self._reduce = Reduction(raw)
         self.features = self._reduce(raw)
-        self.cluster_of, self.off_centre = clusters(self.features)
+        self.cluster_of, self.off_centre = np.full(len(raw), -1), np.zeros(len(raw), np.float32)
+        is_unfamiliar = self._catalogue.is_unfamiliar[self.rows]
+        for is_part in filter(np.any, (~is_unfamiliar, is_unfamiliar)):
+            numbers, self.off_centre[is_part] = clusters(self.features[is_part])
+            self.cluster_of[is_part] = numbers + self.cluster_of.max() + 1
         self.is_ready = True
 
     def _cached(self, path: Path) -> Floats:

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from seston.common.errors import SestonError
 from seston.datasets.descriptions import describe, shipped_descriptions
 from seston.page.board import NONE, Board, Change, Conflict, Viewer
-from seston.page.catalogue import Catalogue
+from seston.page.catalogue import AUDIT, Catalogue
 from seston.page.frames import DrawnBox, Frames, Label, Place
 from seston.page.grid import Grid, Query
 from seston.page.pool import Pool
@@ -44,6 +44,10 @@ class PageAsk(Ask, Query):
 
 class PlaceAsk(Ask, Place):
     pass
+
+
+class ClustersAsk(Ask):
+    unfamiliar: bool = False
 
 
 class ClassAsk(Ask):
@@ -91,6 +95,8 @@ def make_app(run: Path, root: Path | None, port: int, reviewer: str, blind: bool
             "classes": dict(zip(board.classes, counts, strict=False)),
             "samples": catalogue.samples[:2000],
             "queues": {kind: len(rows) for kind, rows in catalogue.queues.items()},
+            "to_audit": int(np.sum(labels[list(catalogue.queues.get(AUDIT, []))] == NONE)),
+            "unfamiliar": int(np.sum(labels[catalogue.is_unfamiliar] == NONE)),
             "is_cold": len(catalogue.run.classes) < 2 and not any(counts),
             "disputes": 0 if ask.blind else len(board.disputed),
             "agreement": [] if ask.blind else board.agreement(),
@@ -120,9 +126,9 @@ def make_app(run: Path, root: Path | None, port: int, reviewer: str, blind: bool
         return {"description": description, "examples": grid.examples(ask.viewer, ask.label)}
 
     @app.post("/api/clusters")
-    def clusters(ask: Ask) -> list[dict[str, Any]]:
+    def clusters(ask: ClustersAsk) -> list[dict[str, Any]]:
         check(ask)
-        return grid.clusters(ask.viewer)
+        return grid.clusters(ask.viewer, ask.unfamiliar)
 
     @app.post("/api/views")
     def views(ask: PlaceAsk) -> dict[str, Any]:

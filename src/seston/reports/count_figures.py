@@ -49,6 +49,10 @@ def time_series(counts: pd.DataFrame, labels: list[str], levels: dict[str, float
                     label=name,
                     clip_on=False,
                 )
+                ends = ("low", "high") if shown == "count" else (f"{shown}_low", f"{shown}_high")
+                axes.fill_between(
+                    moments, *(points[e] for e in ends), color=colour, alpha=0.2, lw=0
+                )
             if label in levels and amount != "count":
                 axes.axhline(levels[label], color="#c8551b", ls="--", lw=1)
             axes.set_title(shortened(label), loc="left")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from seston.runs.reasons import UNCLASSIFIED
 from seston.runs.store import connected, now
 
 FROM_SOURCE, BLIND = "source", "blind review"
@@ -13,7 +14,7 @@ FROM_SOURCE, BLIND = "source", "blind review"
 AMBIGUOUS, FALSE, DUPLICATE = "ambiguous", "false detection", "duplicate track"
 NOT_OBJECTS = (FALSE, DUPLICATE)
 """Answers that take an object out of every count."""
-NOT_CLASSES = (AMBIGUOUS, "unclassified", *NOT_OBJECTS)
+NOT_CLASSES = (AMBIGUOUS, UNCLASSIFIED, *NOT_OBJECTS)
 """Answers that no model learns."""
 
 Key = tuple[str, str, str]

@@ -22,25 +22,43 @@ CREATE TABLE given_tables (
     given_at TEXT NOT NULL
 );
 
--- An audit's draw is valid only with its population, and each drawn object's probability.
+-- An audit draws the objects with the lowest tickets: a random number over the object's appeal.
+-- It keeps what its model expected, so that no later model can change its intervals.
 CREATE TABLE audits (
-    id INTEGER PRIMARY KEY,
+    audit TEXT PRIMARY KEY,  -- the seed of its random numbers
     drawn_at TEXT NOT NULL,
     model TEXT NOT NULL,
-    design TEXT NOT NULL     -- JSON
+    classes TEXT NOT NULL,   -- JSON
+    favoured TEXT NOT NULL,  -- JSON: some of the classes
+    next_ticket REAL NOT NULL
 );
+-- Its population: a row for each sample and weight.
 CREATE TABLE audited_samples (
-    audit INTEGER NOT NULL REFERENCES audits,
+    audit TEXT NOT NULL REFERENCES audits,
     sample TEXT NOT NULL,
-    objects INTEGER NOT NULL,
-    content_digest TEXT NOT NULL
+    content_digest TEXT NOT NULL,
+    weight REAL NOT NULL,
+    objects INTEGER NOT NULL,            -- those that could be drawn
+    least_appeal REAL NOT NULL,
+    least_favoured_appeal REAL NOT NULL, -- for each unit of probability in the favoured classes
+    expected TEXT NOT NULL               -- JSON: their summed probabilities, by class
 );
 CREATE TABLE draws (
-    audit INTEGER NOT NULL REFERENCES audits,
+    audit TEXT NOT NULL REFERENCES audits,
     sample TEXT NOT NULL,
     object TEXT NOT NULL,
     picture_hash TEXT NOT NULL,
-    probability REAL NOT NULL
+    weight REAL NOT NULL,
+    probability REAL NOT NULL,
+    ticket REAL,             -- NULL, like the next two, if it was decided or drawn before
+    appeal REAL,
+    expected TEXT            -- JSON: its probabilities, by class
+);
+-- Drawn pictures that a later model learnt from.
+CREATE TABLE trained_on (
+    model TEXT NOT NULL,
+    picture_hash TEXT NOT NULL,
+    UNIQUE (model, picture_hash)
 );
 
 CREATE TRIGGER decisions_never_change BEFORE UPDATE ON decisions

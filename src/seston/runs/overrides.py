@@ -41,6 +41,14 @@ class Overrides:
                 objects = objects.set_column(at, column, renamed.take(names.indices))
         return objects
 
+    @property
+    def labels(self) -> list[str]:
+        """Those that people gave, before renaming."""
+        return sorted(set(self._labels.values()))
+
+    def label(self, key: Key) -> str | None:
+        return self._labels.get(key)
+
     def reviewer(self, sample: str, name: str, picture_hash: int) -> str:
         return self._reviewers.get((sample, name, hash_text(picture_hash)), "")
 

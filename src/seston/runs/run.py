@@ -14,6 +14,7 @@ from seston.common.errors import SestonError, some
 from seston.common.files import read_versioned
 from seston.runs import schema
 from seston.runs.sheet import Sheet, corrected
+from seston.runs.strangeness import Strangeness
 from seston.sources.facts import SampleFacts, Survey
 from seston.sources.films import FilmSample
 from seston.sources.sample import Damaged, Located
@@ -34,6 +35,7 @@ class StoredSample(Located):
     total: int
     survey: Survey = field(default_factory=Survey)
     stretches: list[Stretch] = field(default_factory=list)
+    strangeness: Strangeness = field(default_factory=Strangeness)
     unreadable: dict[str, str] = field(default_factory=dict)
     """The reason, by object."""
 
@@ -86,10 +88,9 @@ class Run:
         self.settings = read_versioned(folder / schema.SETTINGS, schema.FORMAT_VERSION)
         self.samples: dict[str, StoredSample] = {}
         self._damaged: dict[Path, str] = {}
-        columns = [name for name in schema.SAMPLES.names if name != "probability_sums"]
         for part in part_numbers(folder / schema.SAMPLE_PARTS):
             if part >= self.settings["first_part"]:
-                for row in self._read(schema.SAMPLE_PARTS, part, columns).to_pylist():
+                for row in self._read(schema.SAMPLE_PARTS, part, schema.SAMPLES.names).to_pylist():
                     self._replay(part, row)
         for name, given in Sheet.stored(folder).given(self.samples).items():
             sample = self.samples[name]
@@ -102,6 +103,21 @@ class Run:
     @property
     def classes(self) -> list[str]:
         return self.settings["model"]["classes"]
+
+    @property
+    def model_identity(self) -> str:
+        """Of what labelled its objects. A run of films adds its detector's after a space."""
+        return self.settings["model"]["identity"].partition(" ")[0]
+
+    @property
+    def abstains(self) -> bool:
+        """Whether its model can leave objects unclassified, and so tell drift."""
+        return self.settings["model"].get("abstains", False)
+
+    @property
+    def class_shares(self) -> list[float] | None:
+        """The mix that its scores assume, if they are to be adjusted to each sample's."""
+        return self.settings["model"].get("class_shares")
 
     @property
     def extra_columns(self) -> list[str]:
@@ -141,6 +157,8 @@ class Run:
         sample.unreadable.update(row["unreadable"])
         if row["rows"]:
             sample.stretches.append(Stretch(part, row["offset"], row["rows"]))
+            own = Strangeness(*(row[name] for name in Strangeness._fields))
+            sample.strangeness = sample.strangeness.plus(own)
 
     def _begin(self, sample: StoredSample) -> None:
         """A file that was once too damaged to read is forgotten when it has been mended."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from seston.runs.strangeness import Strangeness
 from seston.sources.facts import SampleFacts
 
 FORMAT_VERSION = 1
@@ -39,13 +40,14 @@ OBJECTS = pa.schema(
         ("weight", pa.float64()),
         ("picture_hash", pa.uint64()),
         ("source", pa.string()),
+        ("novelty", pa.float32()),
         ("top_classes", pa.list_(pa.uint16())),
         ("top_scores", pa.list_(pa.float16())),
         ("other_scores", pa.float16()),
         *((name, pa.float32()) for name in MEASURES),  # NaN unless the sample was measured.
     ]
 )
-PUBLIC_COLUMNS = OBJECTS.names[: OBJECTS.names.index("source") + 1]
+PUBLIC_COLUMNS = OBJECTS.names[: OBJECTS.names.index("novelty") + 1]
 
 FACTS = [field.name for field in fields(SampleFacts)]
 
@@ -84,7 +86,7 @@ SAMPLES = pa.schema(
         ("offset", pa.int64()),  # Where the stretch lies in the objects part of the same number.
         ("rows", pa.int64()),
         ("unreadable", pa.map_(pa.string(), pa.string())),
-        ("probability_sums", pa.list_(pa.float32())),
+        *((name, pa.int64()) for name in Strangeness._fields),
     ]
 )
 

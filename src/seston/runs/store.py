@@ -20,13 +20,7 @@ TableKind = Literal["samples", "taxa", "classes"]
 Rows = dict[str, dict[str, Any]]
 """A table that a user gave: the values by column, for each sample or label."""
 
-_INHERITED = {
-    "decisions": [
-        *("sample", "object", "label", "picture_hash", "box"),
-        *("reviewer", "origin", "decided_at"),
-    ],
-    "given_tables": ["kind", "origin", "content", "given_at"],
-}
+_INHERITED = "decisions", "given_tables", "audits", "audited_samples", "draws", "trained_on"
 
 
 def create_store(run: Path) -> None:
@@ -57,8 +51,10 @@ def inherit(run: Path, earlier_run: Path) -> None:
     if (frames := earlier_run / schema.FRAMES).exists() and not earlier_run.samefile(run):
         shutil.copytree(frames, run / schema.FRAMES, dirs_exist_ok=True)
     with connected(earlier_run) as earlier, connected(run) as store, store:
-        for table, columns in _INHERITED.items():
-            query = f"SELECT {', '.join(columns)} FROM {table} ORDER BY id"
+        for table in _INHERITED:
+            described = store.execute(f"PRAGMA table_info({table})")
+            columns = [name for _, name, *_ in described if name != "id"]
+            query = f"SELECT {', '.join(columns)} FROM {table} ORDER BY rowid"
             present = set(store.execute(query))
             lacking = [row for row in earlier.execute(query) if row not in present]
             slots = ", ".join("?" * len(columns))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
@@ -20,7 +21,9 @@ from seston.common.files import read_versioned, replacing, write_json
 from seston.common.outputs import MANIFEST, already_exists, not_ours
 from seston.runs import schema, store
 from seston.runs.decisions import Decision, record_from_source
+from seston.runs.reasons import REASONS, UNCLASSIFIED
 from seston.runs.run import is_run, part_numbers
+from seston.runs.strangeness import Strangeness, overall
 from seston.sources.folders import as_text
 from seston.sources.pictures import hash_text
 from seston.sources.sample import Object, Sample
@@ -47,6 +50,8 @@ class Batch:
     sample: Sample
     objects: list[Object]
     probabilities: NDArray[np.float32]
+    reasons: NDArray[np.uint8]
+    novelty: NDArray[np.float32]
     extras: NDArray[np.float32]
     shapes: NDArray[np.int32]
     hashes: NDArray[np.uint64]
@@ -77,7 +82,8 @@ class RunWriter:
         row = self._rows[-1]
         row["rows"] += len(batch.objects)
         row["unreadable"] += batch.unreadable.items()
-        row["probability_sums"] += batch.probabilities.sum(axis=0)
+        for name, amount in Strangeness.of(batch.novelty)._asdict().items():
+            row[name] += amount
         self._batches.append(batch)
         self._objects += len(batch.objects)
         if self._objects >= PART_ROWS or time.monotonic() - self._opened > PART_SECONDS:
@@ -122,7 +128,7 @@ class RunWriter:
             "offset": self._objects,
             "rows": 0,
             "unreadable": [],
-            "probability_sums": np.zeros(len(self._classes), np.float32),
+            **Strangeness()._asdict(),
         }
 
     def _write(self, name: str, table: pa.Table) -> None:
@@ -206,30 +212,38 @@ def _validated(batches: list[Batch]) -> Iterator[Decision]:
                 yield Decision(batch.sample.name, item.name, hash_text(seen), *item.validation)
 
 
+def top_scores(probabilities: NDArray[np.float32]) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """The classes that a run keeps for each object, likeliest first, and their scores."""
+    top = np.argsort(-probabilities, axis=1, kind="stable")[:, : schema.TOP_SCORES]
+    return top, np.take_along_axis(probabilities, top, axis=1)
+
+
 def _objects_table(batches: list[Batch], classes: list[str]) -> pa.Table:
     probabilities = np.concatenate([batch.probabilities for batch in batches])
     shapes = np.concatenate([batch.shapes for batch in batches])
+    novelty = np.concatenate([batch.novelty for batch in batches])
     objects = [item for batch in batches for item in batch.objects]
     owners = np.repeat(np.arange(len(batches)), [len(batch.objects) for batch in batches])
-    top = np.argsort(-probabilities, axis=1, kind="stable")[:, : schema.TOP_SCORES]
-    top_scores = np.take_along_axis(probabilities, top, axis=1)
+    top, scores = top_scores(probabilities)
+    reasons = np.concatenate([batch.reasons for batch in batches])
     guesses = pa.array(classes).take(top[:, 0])
     columns = {
         "sample": pa.array([batch.sample.name for batch in batches]).take(owners),
         "object": [item.name for item in objects],
-        "label": guesses,
-        "score": top_scores[:, 0].round(4),
+        "label": pc.if_else(reasons > 0, UNCLASSIFIED, guesses),
+        "score": scores[:, 0].round(4),
         "best_guess": guesses,
-        "reason": pa.repeat("", len(objects)),
+        "reason": pa.array(REASONS).take(reasons),
         "width_px": shapes[:, 1],
         "height_px": shapes[:, 0],
         "acquisition": [item.acquisition for item in objects],
         "weight": [item.weight for item in objects],
         "picture_hash": np.concatenate([batch.hashes for batch in batches]),
         "source": pa.array([as_text(batch.sample.source) for batch in batches]).take(owners),
+        "novelty": pa.array(overall(novelty).round(2), from_pandas=True),
         "top_classes": _rows_as_lists(top.astype(np.uint16)),
-        "top_scores": _rows_as_lists(top_scores.astype(np.float16)),
-        "other_scores": (1 - top_scores.sum(axis=1)).clip(0).astype(np.float16),
+        "top_scores": _rows_as_lists(scores.astype(np.float16)),
+        "other_scores": (1 - scores.sum(axis=1)).clip(0).astype(np.float16),
         **dict(zip(schema.MEASURES, np.concatenate([b.measures for b in batches]).T, strict=True)),
     }
     return pa.table(columns, schema=schema.OBJECTS)

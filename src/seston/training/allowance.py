@@ -16,6 +16,7 @@ from seston.training.recipe import Settings
 _SHARE_FOR_SCORING = 0.2
 _SHARE_FOR_CURVES = 0.02
 _LEAST_SCORED = 200
+_MOST_REMEMBERED = 3000
 _TIMED_POINTS = 10
 _MOST_POINTS = 50
 _LEAST_STEPS_PER_POINT = 20
@@ -30,6 +31,8 @@ class Allowance:
     val: int
     test: int
     curve: int
+    remembered: int
+    """Training images against which novelty is measured."""
     reserved: float
 
     @classmethod
@@ -37,13 +40,14 @@ class Allowance:
         train, val, test = (len(split.rows(part)) for part in ("train", "val", "test"))
         if budget.seconds is None:
             curve = val if settings.keep == "best" else _MOST_IMAGES_PER_POINT
-            return cls(train, val, test, curve, reserved=0)
+            return cls(train, val, test, curve, _MOST_REMEMBERED, reserved=0)
         each = seconds_to_score(network, settings.input_size)
         affordable = _SHARE_FOR_SCORING * budget.seconds / each
-        val_passes = 1 + settings.int8
-        if val_passes * val + test > affordable:
-            val = min(val, max(_LEAST_SCORED // val_passes, int(affordable / 3 / val_passes)))
-            test = min(test, max(_LEAST_SCORED, int(affordable - val_passes * val)))
+        val_passes, remembered = 2 + settings.int8, min(train, _MOST_REMEMBERED)
+        if val_passes * val + remembered + test > affordable:
+            val = min(val, max(_LEAST_SCORED // 2, int(affordable / 3 / val_passes)))
+            remembered = min(remembered, max(_LEAST_SCORED // 2, int(affordable / 6)))
+            test = min(test, max(_LEAST_SCORED, int(affordable - val_passes * val - remembered)))
         if settings.cache:
             encoding = seconds_to_encode(network, settings.input_size)
             learning = 2 * max(0, each - encoding)  # Large for CoCoOp, and otherwise nothing.
@@ -52,7 +56,8 @@ class Allowance:
         curve = val if settings.keep == "best" else min(curve, _MOST_IMAGES_PER_POINT)
         millions = sum(parameter.numel() for parameter in network.parameters()) / 1e6
         exporting = 10 + 0.25 * millions + 100 * each
-        return cls(train, val, test, curve, exporting + 0.7 * each * (val_passes * val + test))
+        scoring = 0.7 * each * (val_passes * val + remembered + test)
+        return cls(train, val, test, curve, remembered, exporting + scoring)
 
 
 def curve_points(budget: Budget, steps: int) -> int:

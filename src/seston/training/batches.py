@@ -65,7 +65,7 @@ class Lesson:
         network.eval()
         encoded = []
         with progress("Encoding images", len(self.rows)) as advance:
-            for rows in self._plain_batches():
+            for rows in self.plain_batches():
                 encoded.append(network.encode(self._images(rows, device)).cpu())
                 advance(len(rows))
         self.encoded = torch.cat(encoded)
@@ -77,11 +77,11 @@ class Lesson:
             network(
                 self._images(rows, device), torch.from_numpy(self.examples.sizes[rows]).to(device)
             ).scores
-            for rows in self._plain_batches()
+            for rows in self.plain_batches()
         ]
         return torch.cat(scores).float().cpu().numpy() if scores else np.empty(0, np.float32)
 
-    def _plain_batches(self) -> list[Indices]:
+    def plain_batches(self) -> list[Indices]:
         return [self.rows[at : at + _PLAIN_BATCH] for at in range(0, len(self.rows), _PLAIN_BATCH)]
 
     def _images(self, rows: Indices, device: torch.device) -> Tensor:

@@ -1,9 +1,8 @@
 """From a trained network to a model that runs without PyTorch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -27,8 +26,7 @@ _BATCH_SIZE = 16
 _CHECKED_IMAGES = 3
 
 
-@dataclass(frozen=True)
-class Deployed:
+class Deployed(NamedTuple):
     card: ModelCard
     engine: Engine
 

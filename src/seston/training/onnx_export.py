@@ -30,7 +30,7 @@ def export_onnx(network: Network, path: Path, squares: Pixels, sizes: Floats) ->
     deployed = _FromBytes(network).eval()
     inputs = torch.tensor(squares), torch.tensor(sizes)
     names = ["pixels", "sizes", "scores", "features", *["extras"] * bool(network.extra_columns)]
-    _trace(deployed, (inputs[0][:2], inputs[1][:2]), path, {name: {0: "batch"} for name in names})
+    trace(deployed, (inputs[0][:2], inputs[1][:2]), path, {name: {0: "batch"} for name in names})
     _check(deployed, inputs, Engine(path, len(squares)).run(squares, sizes).scores)
 
 
@@ -38,13 +38,13 @@ def export_detector(deployed: nn.Module, path: Path, picture: Pixels) -> None:
     """It is traced on another shape than it is checked on, since frames come in any."""
     cells = {0: "batch", 1: "cells"}
     axes = {"pixels": {0: "batch", 1: "height", 2: "width"}, "boxes": cells, "scores": cells}
-    _trace(deployed, (torch.zeros(2, 160, 224, 3, dtype=torch.uint8),), path, axes)
+    trace(deployed, (torch.zeros(2, 160, 224, 3, dtype=torch.uint8),), path, axes)
     boxes, _ = open_session(path).run(None, {"pixels": picture[None]})
     _check(deployed, (torch.tensor(picture)[None],), boxes)
 
 
 @torch.no_grad()
-def _trace(
+def trace(
     deployed: nn.Module, inputs: tuple[Tensor, ...], path: Path, axes: dict[str, dict[int, str]]
 ) -> None:
     """`axes` names the inputs and then the outputs."""

@@ -28,6 +28,7 @@ from seston.training.history import History
 from seston.training.loop import Trainer
 from seston.training.machine import choose_settings, prepare_processor
 from seston.training.recipe import Recipe
+from seston.training.trust import MIN_VALIDATION_IMAGES, fit_trust
 
 _LEAST_STEPS = 200
 """A few dozen epochs of a tiny set would be too few updates to learn anything."""
@@ -122,8 +123,15 @@ class Training:
             folder,
             check_on=self._training,
         )
-        int8 = self.recipe.settings.int8
-        return calibrate_and_quantise(deployed, folder, self._training, self._validation, int8).card
+        lessons = self._training, self._validation
+        card, engine = calibrate_and_quantise(deployed, folder, *lessons, self.recipe.settings.int8)
+        if not counts.any():
+            return card
+        if len(self._validation.rows) < MIN_VALIDATION_IMAGES:
+            say("With so few validation images, the model cannot leave anything unclassified.")
+            return card
+        trust = fit_trust(card, engine, folder, *lessons, self._allowance.remembered)
+        return card.model_copy(update={"trust": trust})
 
     @property
     def notes(self) -> list[str]:

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from seston.common.errors import SestonError, some
-from seston.counting.tally import AMOUNTS, Tally
+from seston.counting.tally import Tally
 from seston.exports.archive import writing_zip
 from seston.exports.darwin_core import tables
 from seston.exports.darwin_core.dataset import Dataset, read_dataset
@@ -27,10 +27,8 @@ def write_archive(request: Request) -> Exported:
     samples = [run.samples[name] for name in waters["sample"]]
     taxa = {label: tally.taxa.taxon(label) for label in tally.labels}
     living = [label for label, taxon in taxa.items() if taxon.living and label not in NOT_CLASSES]
-    sums = tally.sums[
-        tally.sums["sample"].isin(waters["sample"]) & tally.sums["label"].isin(living)
-    ]
-    seen = sums.groupby(["sample", "label", "validated"], as_index=False)[AMOUNTS].sum(skipna=False)
+    seen = tally.occurrences()
+    seen = seen[seen["sample"].isin(waters["sample"]) & seen["label"].isin(living)]
     dataset, lacking = read_dataset(request.metadata)
     lacking += _lacking(samples, seen["label"].unique(), tally.taxa)
     if dataset is None or lacking:
@@ -47,7 +45,7 @@ def write_archive(request: Request) -> Exported:
     notes = [f"Left out, since they failed or lost objects: {some(unsound)}."] * bool(unsound)
     if bare := waters["sample"][waters["volume_ml"].isna()].tolist():
         notes.append(f"These have counts but no concentrations: {some(bare)}.")
-    return Exported(request.target, int(seen["objects"].sum()), notes=notes)
+    return Exported(request.target, round(seen["objects"].sum()), notes=notes)
 
 
 def _lacking(samples: list[StoredSample], labels: Iterable[str], taxa: Taxa) -> list[str]:

@@ -35,7 +35,7 @@ class Content:
     samples: list[StoredSample]
     volumes_ml: dict[str, float]
     seen: pd.DataFrame
-    """A tally's sums, with one row for each occurrence."""
+    """A row for each occurrence."""
     taxa: dict[str, Taxon]
     reviewers: dict[tuple[str, str], set[str]]
     """By sample and label."""
@@ -99,7 +99,7 @@ def _measurements(content: Content) -> Iterator[Row]:
     for row in content.seen.itertuples():
         occurrence = {"eventID": row.sample, "occurrenceID": _occurrence_id(row)}
         litres = content.volumes_ml[row.sample] / 1000
-        yield from _measured(occurrence, _COUNT, row.objects)
+        yield from _measured(occurrence, _COUNT, f"{row.objects:.12g}")
         yield from _measured(occurrence, _ABUNDANCE, row.weighted / litres)
         yield from _measured(occurrence, _CELLS, row.cells / litres)
         yield from _measured(occurrence, _BIOVOLUME, row.biovolume_um3 / litres)

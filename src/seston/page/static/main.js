@@ -62,7 +62,7 @@ async function loadCards() {
 
 async function loadClusters() {
   grid.show([]);
-  const clusters = await ask("clusters");
+  const clusters = await ask("clusters", place);
   $("#title").textContent = clusters.length ? "Open a cluster, select what belongs, and type its name" : "No clusters yet";
   $("#grid").append(
     ...clusters.map(({ number, size, pictures }) =>
@@ -205,7 +205,7 @@ inTurn(async () => {
   if (Object.values(state.classes).reduce((sum, count) => sum + count, 0) === state.objects) filters.elements.state.value = "all";
   const isCold = state.is_cold && !Object.keys(state.queues).length;
   const wasReady = state.pool.is_ready;
-  await load(isCold ? { clusters: true } : {});
+  await load(state.to_audit ? { queue: "Audit" } : isCold ? { clusters: true } : {});
   if (isCold && !wasReady && state.pool.is_ready) await load();
   followPool();
 });

@@ -22,9 +22,13 @@ export function drawLists(state, place, go) {
   );
   $("#places").replaceChildren(
     link("Everything", 0, !Object.keys(place).length, () => go({}, "open")),
-    link("Clusters", 0, place.clusters, () => go({ clusters: true }, "open")),
+    link("Clusters", 0, place.clusters && !place.unfamiliar, () => go({ clusters: true }, "open")),
+    ...(state.unfamiliar ? [link("Unfamiliar", state.unfamiliar, place.unfamiliar, () => go({ clusters: true, unfamiliar: true }, "open"))] : []),
     ...(state.disputes ? [link("Disputes", state.disputes, false, () => go({}, "disputed"))] : []),
-    ...Object.entries(state.queues).map(([queue, count]) => link(queue, count, place.queue === queue, () => go({ queue }, "all"))),
+    ...Object.entries(state.queues).map(([queue, count]) => {
+      const [left, show] = queue === "Audit" ? [state.to_audit, "open"] : [count, "all"];
+      return link(queue, left, place.queue === queue, () => go({ queue }, show));
+    }),
   );
   const names = Object.keys(state.classes).filter((name) => name !== "unclassified").sort((a, b) => a.localeCompare(b));
   $("#classes").replaceChildren(...names.map((label) => link(label, state.classes[label], place.label === label, () => go({ label }))));
