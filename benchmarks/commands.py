@@ -13,9 +13,16 @@ class Cost(NamedTuple):
     seconds: float
     peak_mb: float
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, peak {self.peak_mb:.0f} MB"
+
+
+def command_line(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "seston", *map(str, arguments)]
+
 
 def measure(*arguments: object) -> Cost:
-    line = [sys.executable, "-m", "seston", *map(str, arguments)]
+    line = command_line(*arguments)
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(line, stdout=subprocess.DEVNULL)
     while process.poll() is None:

@@ -57,31 +57,36 @@ def large_run(scratch: Path, images: Path, model: Path, bins: int) -> Path:
     return scratch / "run"
 
 
-def main(images: Path, model: Path, bins: int = 200) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        run = large_run(Path(scratch), images, model, bins)
-        started = time.perf_counter()
-        with serving(run) as server:
-            print(f"{5000 * bins:,} objects; up after {time.perf_counter() - started:.1f} s")
-            server.wait_for_features()
-            print(f"proposals are ready after {time.perf_counter() - started:.1f} s")
-            seconds: dict[str, list[float]] = {}
+def time_requests(run: Path) -> None:
+    started = time.perf_counter()
+    with serving(run) as server:
+        print(f"up after {time.perf_counter() - started:.1f} s")
+        server.wait_for_features()
+        print(f"proposals are ready after {time.perf_counter() - started:.1f} s")
+        seconds: dict[str, list[float]] = {}
 
-            def timed(title: str, what: str, **details):
-                started = time.perf_counter()
-                answer = server.ask(what, **details)
-                seconds.setdefault(title, []).append(time.perf_counter() - started)
-                return answer
+        def timed(title: str, what: str, **details):
+            started = time.perf_counter()
+            answer = server.ask(what, **details)
+            seconds.setdefault(title, []).append(time.perf_counter() - started)
+            return answer
 
-            for _ in range(5):
-                for sort in ("source", "doubt", "worth checking"):
-                    cards = timed(f"200 crops by {sort}", "page", sort=sort)["cards"]
-                    changes = [[card["row"], card["version"], card["proposal"]] for card in cards]
-                    timed("one decision", "decide", changes=changes[:1])
-                    timed("a page of decisions", "decide", changes=changes[1:])
-                    timed("the lists beside it", "state")
+        for _ in range(5):
+            for sort in ("source", "doubt", "worth checking"):
+                cards = timed(f"200 crops by {sort}", "page", sort=sort)["cards"]
+                changes = [
+                    [card["row"], card["version"], card["proposal"] or "x"] for card in cards
+                ]
+                timed("one decision", "decide", changes=changes[:1])
+                timed("a page of decisions", "decide", changes=changes[1:])
+                timed("the lists beside it", "state")
     for title, times in seconds.items():
         print(f"{title}: {median(times):.3f} s")
+
+
+def main(images: Path, model: Path, bins: int = 200) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        time_requests(large_run(Path(scratch), images, model, bins))
 
 
 if __name__ == "__main__":

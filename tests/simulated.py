@@ -1,7 +1,7 @@
 """Runs that are written straight from scores, with no pictures, so that the truth is known."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from seston.runs.writer import Batch, writing_run
 from seston.sources.facts import SampleFacts
 from seston.sources.pictures import hash_text
 from seston.sources.sample import Damaged, Object
+
+_FIRST_TIME = datetime(2025, 6, 2, tzinfo=UTC)
 
 
 @dataclass
@@ -68,11 +70,12 @@ class Simulated:
             "class_shares": class_shares,
         }
 
-    def add(self, samples, overwrite=False):
-        """`samples` yields names and `Scores`. Each is a litre, taken on the same day."""
-        facts = SampleFacts(time=datetime(2025, 6, 2, tzinfo=UTC), imaged_ml=1000)
+    def add(self, samples, overwrite=False, long_names=False):
+        """`samples` yields names and `Scores`. Each is a litre, ten minutes after the last."""
         with writing_run(self.folder, self.model, overwrite, measure=False) as writer:
             for name, scores in samples:
+                time = _FIRST_TIME + timedelta(minutes=10 * len(self.truth))
+                facts = SampleFacts(time=time, imaged_ml=1000)
                 size, self.truth[name] = len(scores.truth), scores.truth.astype(np.uint8)
                 water, hashes = (
                     _Water(name, self.folder, name, facts, size=size),
@@ -81,7 +84,8 @@ class Simulated:
                 writer.announce(water, "", begins=True)
                 for start in range(0, size, 5000):
                     rows = slice(start, start + 5000)
-                    writer.add(_batch(water, start, scores.take(rows), hashes[rows]))
+                    prefix = f"{name}_" * long_names
+                    writer.add(_batch(water, prefix, start, scores.take(rows), hashes[rows]))
         return self
 
     def label(self, objects):
@@ -110,12 +114,12 @@ class Simulated:
         return np.array([totals[self.classes.index(n)] if n in self.classes else 0 for n in labels])
 
 
-def _batch(water, start, scores, hashes):
+def _batch(water, prefix, start, scores, hashes):
     size = len(hashes)
     weights = enumerate(scores.weights.tolist(), start)
     return Batch(
         water,
-        [Object(str(number), None, weight=weight) for number, weight in weights],
+        [Object(f"{prefix}{number}", None, weight=weight) for number, weight in weights],
         scores.probabilities,
         scores.reasons,
         np.zeros((size, 2), np.float32),

@@ -10,10 +10,19 @@ from serving import serving
 import seston
 from seston.datasets.labelled import read_labelled
 from seston.datasets.specimens import draw_sample
+from seston.page.catalogue import Catalogue
 
 
 def cards(server, **query):
     return server.ask("page", **{"sort": "source", "state": "all"} | query)["cards"]
+
+
+def test_a_huge_run_is_held_in_part_with_all_that_is_drawn(run, monkeypatch):
+    drawn = seston.audit(run, 5)
+    monkeypatch.setattr("seston.page.catalogue.MOST_OBJECTS", 10)
+    part, station = Catalogue(run, None), Catalogue(run, None, "station2")
+    assert len(part) < 30 and len(part.queues["Audit"]) == len(drawn)
+    assert len(station) == station.total == 8
 
 
 def test_it_answers_only_to_itself_and_two_tabs_cannot_undo_each_other(run):

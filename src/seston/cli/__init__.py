@@ -4,7 +4,7 @@ import io
 import sys
 
 from seston.cli.commands import app
-from seston.common.errors import SestonError
+from seston.common.errors import SestonError, explained
 
 
 def main() -> None:
@@ -13,8 +13,5 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app()
-    except SestonError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {place}{error.strerror or error}.")
+    except (SestonError, OSError) as error:
+        sys.exit(f"Error: {explained(error)}")

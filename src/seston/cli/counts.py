@@ -55,9 +55,7 @@ def audit(
     taxon: Annotated[
         list[str] | None, typer.Option(help="A class of concern, to favour. May be repeated.")
     ] = None,
-    sample: Annotated[
-        list[str] | None, typer.Option(help="Draw from this sample, or these: 'D202407*'.")
-    ] = None,
+    sample: options.Sample = None,
     seed: Annotated[int | None, typer.Option(help="Makes the draw repeatable.")] = None,
 ) -> None:
     """Draw objects to check, which corrects the counts and gives them intervals."""
@@ -89,6 +87,7 @@ def review(
     unlabelled: Annotated[
         bool, typer.Option("--unlabelled", help="DATA's folders are samples, not classes.")
     ] = False,
+    sample: options.Sample = None,
     root: options.Root = None,
     port: Annotated[int, typer.Option(help="A free one by default.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
@@ -101,6 +100,7 @@ def review(
             reviewer=reviewer,
             blind=blind,
             unlabelled=unlabelled,
+            sample=sample or (),
             root=root,
             port=port,
             browser=browser,

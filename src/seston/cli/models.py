@@ -9,6 +9,7 @@ import seston
 from seston.cli import options
 from seston.cli.options import output
 from seston.cli.printing import fail_if_any, print_scores, print_table
+from seston.common.devices import is_leader
 
 app = typer.Typer()
 
@@ -39,6 +40,7 @@ def train(
     with_audits: Annotated[
         bool, typer.Option("--with-audits", help="Learn from a run's audits too, which ends them.")
     ] = False,
+    device: options.Device = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a classifier on labelled images, or a detector on images with boxes."""
@@ -60,8 +62,11 @@ def train(
         group_by=group_by,
         split=split,
         with_audits=with_audits,
+        device=device,
         overwrite=overwrite,
     )
+    if not is_leader():
+        return
     print_scores(result.scores, result.notes)
     typer.echo(f"Wrote the model {folder}{', with report.html' if result.scores else ''}.")
     step = "detect" if ModelCard.read(folder, task=None).task == "detect" else "classify"

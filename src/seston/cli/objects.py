@@ -39,11 +39,27 @@ def classify(
     samples: options.Samples = None,
     measure: options.Measure = False,
     root: options.Root = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Follow the folders, and keep the counts fresh.")
+    ] = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or 'local'.")
+    ] = None,
+    device: options.Device = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Label every object in folders, instrument files, images or an earlier run."""
     result = seston.classify(
-        inputs, model, target, samples=samples, measure=measure, overwrite=overwrite, root=root
+        inputs,
+        model,
+        target,
+        samples=samples,
+        measure=measure,
+        overwrite=overwrite,
+        root=root,
+        watch=watch,
+        cluster=cluster,
+        device=device,
     )
     for note in result.notes:
         typer.echo(note)
@@ -84,6 +100,7 @@ def detect(
     annotate: Annotated[
         bool, typer.Option("--annotate", help="Draw the tracks on the video, in RUN/annotated.")
     ] = False,
+    device: options.Device = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Find and track the organisms in video, stills or a live source."""
@@ -99,6 +116,7 @@ def detect(
         seconds=seconds,
         threshold=threshold,
         measure=measure,
+        device=device,
         overwrite=overwrite,
     )
     for note in result.notes:

@@ -35,7 +35,12 @@ Samples = Annotated[
     Path | None,
     typer.Option(metavar="SHEET", help="Times, places, volumes and pixel sizes, as CSV or Excel."),
 ]
+Sample = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Only this sample, or these: 'D202407*'. May be repeated."),
+]
 Setup = Annotated[str | None, typer.Option(help="How films were made: flow, transect or fixed.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Measure = Annotated[bool, typer.Option("--measure", help="Add sizes and biovolume.")]
 Taxa = Annotated[
     Path | None,

@@ -15,12 +15,24 @@ _EXTRA_MODULES = {
         "onnx",
         "safetensors",
         "faster_coco_eval",
-    )
+    ),
+    "cluster": ("distributed",),
 }
 
 
 class SestonError(Exception):
     """A mistake in the input or the command. The message names the cause and the fix."""
+
+
+class DiskFull(SestonError):
+    """It stops a job, where a damaged input would only fail its own sample."""
+
+
+def explained(error: SestonError | OSError) -> str:
+    if isinstance(error, SestonError):
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}."
 
 
 def unknown_choice(kind: str, given: str, choices: Iterable[str]) -> SestonError:

@@ -1,14 +1,16 @@
 """Files that are written whole or not at all, and that carry a format version."""
 
+import errno
 import json
 import os
+import shutil
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from seston.common.errors import SestonError
+from seston.common.errors import DiskFull, SestonError
 
 PathLike = str | os.PathLike[str]
 
@@ -23,8 +25,31 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+        _sync_folder(path.parent)
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise DiskFull(
+                f"The disk is full, so {path} was not written. Make room, and repeat the command."
+            ) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch(folder: Path, names: str = "*") -> None:
+    """Remove what `replacing` left when it was killed. Nothing else may be writing there."""
+    for scratch in folder.glob(f".{names}.partial"):
+        shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
+
+
+def _sync_folder(folder: Path) -> None:
+    """So that renamings outlast a power cut in their order. Windows and some shares cannot."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -15,13 +15,27 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from seston.common.devices import is_leader
+
 _LOG_EVERY_SECONDS = 30
 
-_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_console = Console(
+    stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=not is_leader()
+)
 
 
 def say(message: str) -> None:
     _console.print(message)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Hold back our own remarks, in work that is repeated."""
+    was_quiet, _console.quiet = _console.quiet, True
+    try:
+        yield
+    finally:
+        _console.quiet = was_quiet
 
 
 @contextmanager

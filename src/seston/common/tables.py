@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA_START = r"'*[=+\-@\t\r]"
 _GUARD = re.compile(f"^'(?={_FORMULA_START})")
+_ROWS_AT_ONCE = 100_000
 
 
 def is_table_path(path: Path) -> bool:
@@ -57,7 +58,9 @@ def write_table(path: Path, pieces: Iterable[pa.Table]) -> None:
 
 
 def write_frame(path: Path, frame: "pd.DataFrame") -> None:
-    write_table(path, [pa.Table.from_pandas(frame, preserve_index=False)])
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    starts = range(0, len(table) + 1, _ROWS_AT_ONCE)
+    write_table(path, (table.slice(start, _ROWS_AT_ONCE) for start in starts))
 
 
 def read_own_table(path: Path) -> "pd.DataFrame":

@@ -38,7 +38,7 @@ def water_table(
     )
     if run.abstains:
         drifts = pd.DataFrame(map(drift_of, samples), columns=["drift", "looks_like"])
-        waters = waters.join(drifts)
+        waters = waters.join(drifts.astype({"drift": float, "looks_like": str}))
     return waters
 
 

@@ -11,7 +11,7 @@ from seston.common.parallel import ordered_map
 from seston.detection.boxes import Detections
 from seston.detection.tiles import Tile, joined, tiles
 from seston.inference.card import ModelCard
-from seston.inference.engine import checked_graph, open_session
+from seston.inference.engine import OnnxSession, Session, checked_graph
 from seston.inference.model import Picture, Pictures, each_picture, pixels_of
 from seston.inference.preprocess import resize
 from seston.sources.pictures import Pixels
@@ -29,12 +29,12 @@ _SIMILAR_SIZE = 1.5
 class Detector:
     """Finds organisms in paths, arrays and PIL images. Safe across threads."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, session: Session | None = None) -> None:
         self.folder = folder
         self.card = ModelCard.read(folder, "detect")
         assert self.card.detection is not None
         self.settings = self.card.detection
-        self._session = open_session(checked_graph(folder, self.card.graphs[0]))
+        self._session = session or OnnxSession(checked_graph(folder, self.card.graphs[0]))
 
     def __repr__(self) -> str:
         return f"<seston detector {self.folder}: {len(self.classes)} classes>"
@@ -96,7 +96,7 @@ class Detector:
 
     def _find_in_tile(self, pixels: Pixels, tile: Tile, least: float) -> Detections:
         part = padded(pixels[tile.top : tile.bottom, tile.left : tile.right])
-        boxes, class_scores = (a[0] for a in self._session.run(None, {"pixels": part[None]}))
+        boxes, class_scores = (a[0] for a in self._session({"pixels": part[None]}))
         found = Detections(boxes, class_scores).only(
             np.unique(np.nonzero(class_scores >= least)[0])
         )

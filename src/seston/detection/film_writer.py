@@ -28,7 +28,7 @@ def write_film(
 ) -> None:
     with (
         ZipFile(path, "w") as archive,
-        tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch,
+        tempfile.TemporaryDirectory(".partial", ".", dir=path.parent) as scratch,
     ):
         notes: list[str] = []
         with ExitStack() as stack:

@@ -19,7 +19,7 @@ from seston.common.progress import progress
 from seston.exports.request import Exported, Request
 from seston.inference.card import CARD
 from seston.inference.engine import Floats
-from seston.inference.model import PICTURES_PER_TASK, Model, load
+from seston.inference.model import Model, load
 from seston.runs.decisions import decided_labels
 from seston.runs.originals import Originals
 from seston.runs.overrides import Overrides
@@ -86,7 +86,7 @@ def _score(
             yield partial(np.asarray, pixels)
 
     score = partial(model.score, microns_per_pixel=sample.facts.microns_per_pixel)
-    scored = chain([score([])], ordered_map(score, batched(readers(), PICTURES_PER_TASK)))
+    scored = chain([score([])], ordered_map(score, batched(readers(), model.pictures_per_task)))
     return rows, np.concatenate([batch.probabilities for batch in scored])
 
 

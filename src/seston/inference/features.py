@@ -7,7 +7,7 @@ import numpy as np
 
 from seston.common.parallel import batched, ordered_map
 from seston.inference.engine import Floats
-from seston.inference.model import PICTURES_PER_TASK, Model
+from seston.inference.model import Model
 from seston.sources.pictures import Pixels
 
 GENERAL_MODEL = Path(__file__).parents[1] / "models" / "general"
@@ -27,7 +27,7 @@ def features_of(model: Model, readers: Sequence[Callable[[], Pixels]]) -> Iterat
             rows[readable] = np.hstack([scored.features, np.log(np.sort(scored.shapes))])
         return rows
 
-    return ordered_map(compute, batched(readers, PICTURES_PER_TASK))
+    return ordered_map(compute, batched(readers, model.pictures_per_task))
 
 
 class Reduction:

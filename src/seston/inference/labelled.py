@@ -7,7 +7,7 @@ import numpy as np
 
 from seston.common.parallel import batched, ordered_map
 from seston.datasets.labelled_set import LabelledSet
-from seston.inference.model import PICTURES_PER_TASK, Model, Scored
+from seston.inference.model import Model, Scored
 
 
 def score_labelled(
@@ -18,7 +18,7 @@ def score_labelled(
     tasks = (
         batch
         for _, alike in groupby(rows, key=pixel_sizes.__getitem__)
-        for batch in batched(alike, PICTURES_PER_TASK)
+        for batch in batched(alike, model.pictures_per_task)
     )
 
     def score(batch: list[int]) -> tuple[list[int], Scored]:

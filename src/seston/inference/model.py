@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from seston import __version__
 from seston.common.errors import SestonError
 from seston.common.files import PathLike
 from seston.common.parallel import Item, batched, ordered_map
+from seston.common.progress import say
 from seston.inference.card import ModelCard
-from seston.inference.engine import Floats, Outputs, load_engine
+from seston.inference.engine import Engine, Floats, Outputs, load_engine
 from seston.inference.novelty import Novelty
+from seston.inference.probes import Probes
 from seston.runs.reasons import DOUBTFUL, REASONS, UNCLASSIFIED, UNFAMILIAR
 from seston.runs.strangeness import overall
 from seston.sources import pictures
@@ -27,8 +30,6 @@ if TYPE_CHECKING:
 
 Picture = PathLike | NDArray[Any] | Image.Image
 Pictures = Picture | Iterable[Picture]
-
-PICTURES_PER_TASK = 32
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,28 @@ class Scored:
 class Model:
     """Classify paths, arrays and PIL images, singly or many at once. Safe across threads."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, engine: Engine | None = None) -> None:
         self.folder = folder
-        self.card = ModelCard.read(folder)
-        self._close_call = self.card.graphs[0].close_call
-        self._engine = load_engine(folder, self.card.graphs[0])
-        self._exact = load_engine(folder, self.card.graphs[-1]) if self._close_call else None
+        self.card = card = ModelCard.read(folder)
+        self._engine, self._exact = engine or load_engine(folder, card.graphs[0]), None
+        self._close_call = card.graphs[0].close_call
+        if not engine and card.graphs[1:]:
+            self._exact = load_engine(folder, card.graphs[-1])
+            if not self._passes_its_probes():
+                say(f"On this processor {self.name}'s int8 graph errs, so its float one is used.")
+                self._engine, self._exact = self._exact, None
         self._novelty = self.card.trust and Novelty(folder, self.card.trust.novelty)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads it from its folder, once."""
+        return _reloaded, (self.folder.absolute(), self.card.identity, __version__)
 
     def __repr__(self) -> str:
         return f"<seston model {self.folder}: {self.card.method}, {len(self.classes)} classes>"
+
+    @property
+    def pictures_per_task(self) -> int:
+        return self._engine.pictures_per_task
 
     @property
     def name(self) -> str:
@@ -140,6 +153,14 @@ class Model:
             reasons[overall(scored.novelty) > 1] = UNFAMILIAR
         return reasons
 
+    def _passes_its_probes(self) -> bool:
+        """Whether int8 strays from its stored scores by less than those did from the float ones."""
+        if not (probes := Probes.read(self.folder)):
+            return False
+        calibration = self.card.calibration
+        rounding = np.sqrt(np.mean((probes.quick - probes.exact) ** 2)) / calibration.temperature
+        return probes.gap(self._engine, probes.quick, calibration) <= rounding
+
     def _run(self, squares: Pixels, sizes: Floats) -> Outputs:
         outputs = self._engine.run(squares, sizes)
         if self._exact:
@@ -158,12 +179,14 @@ class Model:
             os.fspath(image) if isinstance(image, str | os.PathLike) else str(position)
             for position, image in enumerate(listed)
         ]
-        batches = list(batched((partial(pixels_of, i) for i in listed), PICTURES_PER_TASK)) or [[]]
+        batches = list(
+            batched((partial(pixels_of, i) for i in listed), self.pictures_per_task)
+        ) or [[]]
         work = partial(self.score, microns_per_pixel=microns_per_pixel)
         results: list[Scored] = []
         for result in ordered_map(work, batches) if len(batches) > 1 else map(work, batches):
             for position, reason in result.unreadable.items():
-                name = names[len(results) * PICTURES_PER_TASK + position]
+                name = names[len(results) * self.pictures_per_task + position]
                 raise SestonError(f"Image {name} cannot be read: {reason}.")
             results.append(
                 result if features else replace(result, features=np.empty(0, np.float32))
@@ -198,6 +221,15 @@ def read_each(
     return prepared, Scored(
         nothing, nothing, nothing, novelty, sides, np.array(hashes, np.uint64), unreadable
     )
+
+
+@lru_cache(2)
+def _reloaded(folder: Path, identity: str, version: str) -> Model:
+    if version != __version__:
+        raise SestonError(f"A worker has seston {__version__}. Install {version} on all.")
+    if (model := Model(folder)).card.identity != identity:
+        raise SestonError(f"A worker finds another model at {folder}. Share one folder among all.")
+    return model
 
 
 def load(model: PathLike | Model) -> Model:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from seston.inference.card import Graph
-from seston.inference.engine import Floats, checked_graph, open_session
+from seston.inference.engine import Floats, OnnxSession, checked_graph
 from seston.sources.pictures import Pixels
 
 _LEVELS_PER_UNIT = 32
@@ -21,10 +21,10 @@ class Novelty:
     """
 
     def __init__(self, folder: Path, graph: Graph) -> None:
-        self._session = open_session(checked_graph(folder, graph))
+        self._session = OnnxSession(checked_graph(folder, graph))
 
     def __call__(self, features: Floats, squares: Pixels, sizes: Floats) -> Floats:
-        return self._session.run(None, {"features": features, "optics": optics(squares, sizes)})[0]
+        return self._session({"features": features, "optics": optics(squares, sizes)})[0]
 
 
 def optics(squares: Pixels, sizes: Floats) -> Floats:

@@ -15,7 +15,6 @@ from seston.counting.draw import draw
 from seston.runs import audits
 from seston.runs.overrides import Overrides
 from seston.runs.run import Run, StoredSample
-from seston.runs.sheet import SampleIndex
 from seston.runs.taxa import Taxa, label_key
 
 MOST_CHECKS = 100_000
@@ -72,16 +71,10 @@ def _handed_out(keys: list[tuple[str, str, str]], target: Path | None) -> pd.Dat
 
 
 def _samples(run: Run, patterns: str | Iterable[str]) -> list[StoredSample]:
-    index, chosen = SampleIndex(run.samples), set[str]()
-    for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        if not (found := index.find(pattern)):
-            raise SestonError(f"No sample in {run.folder} matches '{pattern}'.")
-        chosen.update(found)
     samples = [
         sample
-        for sample in run.samples.values()
-        if (sample.name in chosen or not chosen)
-        and sample.status != "failed"
+        for sample in run.matching(patterns)
+        if sample.status != "failed"
         and not sample.left_out
         and not (sample.has_film and sample.survey.implied_setup == "fixed")
     ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from seston.common.devices import is_leader
 from seston.common.errors import SestonError, require_extra, some
 from seston.common.outputs import OutputFolder
 from seston.common.progress import say
@@ -48,6 +49,8 @@ def train_detector(
                 f"The training split of {boxed.name} has no boxes. Label more images."
             )
         training.learn(scenes, split)
+        if not is_leader():
+            return None, []
         with folder.staging() as staged:
             (card := training.write(staged)).write(staged)
             write_split(staged, boxed.table, scenes.hashes, split, groups)

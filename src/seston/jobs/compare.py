@@ -23,7 +23,7 @@ from seston.evaluation.study import Arguments, Study
 from seston.evaluation.study_folder import StudyFolder
 from seston.inference.card import REPORT
 from seston.inference.labelled import score_labelled
-from seston.inference.model import PICTURES_PER_TASK, load
+from seston.inference.model import load
 from seston.jobs.train import train
 from seston.reports.comparison import FILES, write_comparison, write_detector_comparison
 from seston.reports.evaluation import read_predictions
@@ -138,7 +138,7 @@ def _speed(folder: Path, labelled: LabelledSet) -> float:
     """Images a second from file to scores, on all cores."""
     model = load(folder)
     rows = labelled.table.sample(_TIMED_IMAGES, replace=True, random_state=0).index.tolist()
-    count = 2 * PICTURES_PER_TASK
+    count = 2 * model.pictures_per_task
     while True:
         started = time.perf_counter()
         for _ in score_labelled(model, labelled, rows[:count]):

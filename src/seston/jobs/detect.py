@@ -8,15 +8,16 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from seston.common.errors import SestonError
+from seston.common.errors import DiskFull, SestonError
 from seston.common.files import PathLike
 from seston.common.progress import progress, say
 from seston.common.tables import is_table_path
 from seston.detection.detector import Detector
 from seston.detection.film_writer import write_film
 from seston.detection.finders import Finder
-from seston.inference.model import Model, load
+from seston.inference.model import Model
 from seston.jobs.filling import Classified, Filling, described, matched_sheet
+from seston.jobs.load import load_classifier, load_detector
 from seston.runs.film_shelf import FilmShelf
 from seston.runs.sheet import Sheet
 from seston.runs.typed_table import Typed
@@ -41,6 +42,7 @@ def detect(
     seconds: float | None = None,
     threshold: float | None = None,
     measure: bool = False,
+    device: str = "auto",
     overwrite: bool = False,
 ) -> Classified:
     """Write a run in which each tracked animal is one object.
@@ -53,8 +55,8 @@ def detect(
     given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     folder = Path(output)
     _check(given, folder, setup, {"--fps": fps, "--seconds": seconds, "--threshold": threshold})
-    detector = model if model is None or isinstance(model, Detector) else Detector(Path(model))
-    finder, labeller = Finder(detector, threshold), load(classifier) if classifier else None
+    finder = Finder(load_detector(model, device) if model else None, threshold)
+    labeller = load_classifier(classifier, device) if classifier else None
     sheet, is_feed = Sheet.read(samples), any(map(is_live, given))
     found: list[Footage] = []
     if not is_feed:
@@ -90,6 +92,8 @@ def _film(
                 progress(f"Detecting in {footage.name}", footage.count_frames()) as advance,
             ):
                 write_film(scratch, footage, finder, identity, advance)
+    except DiskFull:
+        raise
     except SestonError as error:
         return shelf.failed(footage.name, str(error))
     return shelf.sample(footage.name)

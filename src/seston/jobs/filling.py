@@ -1,27 +1,24 @@
 """Add samples to a run that is open for writing. `classify` and `detect` both end here."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from seston.common.errors import SestonError
-from seston.common.parallel import batched, ordered_map
 from seston.common.progress import progress
 from seston.counting.drift import drift_notes
 from seston.exports.table import public_objects
-from seston.inference.model import PICTURES_PER_TASK, Model
+from seston.inference.model import Model
 from seston.inference.seen import read_seen
-from seston.jobs.scorer import Scorer
+from seston.jobs.scorer import Scorer, Spread, Stretch
 from seston.runs import audits
-from seston.runs.resume import Work, plan_work
+from seston.runs.resume import plan_work
 from seston.runs.run import Run, is_run
 from seston.runs.sheet import Sheet
 from seston.runs.writer import RunWriter
-from seston.sources.sample import Object, Sample
+from seston.sources.sample import Sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,11 +46,17 @@ class Classified:
 
 
 class Filling:
-    def __init__(self, folder: Path, writer: RunWriter, model: Model | None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        writer: RunWriter,
+        model: Model | None,
+        spread: Spread = Scorer.on_threads,
+    ) -> None:
         """With no model, objects keep the scores that they were detected with."""
         self.notes: list[str] = []
         self._folder, self._writer, self._model = folder, writer, model
-        self._new_objects = 0
+        self._spread, self.new_objects = spread, 0
         if model and (drawn := audits.drawn_hashes(folder)):
             seen = read_seen(model.folder)
             learnt = (value for value in drawn if seen.get(value, "test") != "test")
@@ -66,11 +69,16 @@ class Filling:
         for item in work:
             writer.announce(item.sample, item.stamp, item.begins)
         writer.commit()
-        with progress("Classifying", sum(item.left for item in work)) as advance:
-            for batch in ordered_map(scorer.score, _tasks(work)):
-                writer.add(batch)
-                self._new_objects += len(batch.objects)
-                advance(len(batch.objects) + len(batch.unreadable))
+        stretches = (Stretch(w.sample, w.done, len(w.sample)) for w in work if w.left)
+        try:
+            with progress("Classifying", sum(item.left for item in work)) as advance:
+                for batch in self._spread(scorer, stretches):
+                    writer.add(batch)
+                    self.new_objects += len(batch.objects)
+                    advance(len(batch.objects) + len(batch.unreadable))
+        except (SestonError, OSError):
+            writer.commit()
+            raise
         writer.commit()
         for sample in (item.sample for item in work):
             self.notes += [f"{sample.name}: {r}" for r in sample.remarks if r != sample.failure]
@@ -82,7 +90,7 @@ class Filling:
             path=self._folder,
             samples=len(stored),
             objects=sum(sample.scored for sample in stored),
-            new_objects=self._new_objects,
+            new_objects=self.new_objects,
             unreadable=[line for sample in stored for line in sample.unreadable_lines()],
             notes=self.notes + drift_notes(stored),
         )
@@ -105,9 +113,3 @@ def matched_sheet(sheet: Sheet, folder: Path, names: list[str], overwrite: bool)
     """Against the samples that the run will have, and before anything is written."""
     earlier = Run(folder).samples if sheet.rows and is_run(folder) and not overwrite else {}
     return sheet.matched_to({*earlier, *names})
-
-
-def _tasks(work: list[Work]) -> Iterator[tuple[Sample, list[Object]]]:
-    for item in (item for item in work if item.left):
-        for objects in batched(islice(item.sample.objects(), item.done, None), PICTURES_PER_TASK):
-            yield item.sample, objects

@@ -2,13 +2,14 @@
 
 import getpass
 import os
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from seston.common.errors import SestonError
 from seston.common.files import PathLike
@@ -33,6 +34,9 @@ _OPTIONAL = {"sample": ["sample", "sample_id"], "reviewer": ["reviewer", "annota
 _Given = tuple[str, list[int], str, str]
 """Where a label stands in the user's file, the rows that it may mean, the label and who gave it."""
 
+_Finder = Callable[[Callable[[pa.Table], Any]], pd.DataFrame]
+"""Gives those of a run's objects that pass a test, since all might not fit in memory."""
+
 
 @dataclass(frozen=True)
 class Imported:
@@ -44,9 +48,13 @@ class Imported:
 def import_labels(run: PathLike, labels: Typed, *, reviewer: str | None = None) -> Imported:
     """`labels` is a table of `sample, object, label`, or a folder of class folders."""
     opened, overrides = Run(Path(run)), Overrides(Path(run))
-    objects = pa.concat_tables(map(overrides.apply, opened.objects(Overrides.COLUMNS))).to_pandas()
     is_folder = isinstance(labels, str | os.PathLike) and Path(labels).is_dir()
-    given = list(_from_folders(labels, objects) if is_folder else _from_table(labels, objects))
+
+    def objects_that(are_named: Callable[[pa.Table], Any]) -> pd.DataFrame:
+        pieces = (piece.filter(are_named(piece)) for piece in opened.objects(Overrides.COLUMNS))
+        return pa.concat_tables(map(overrides.apply, pieces)).to_pandas()
+
+    objects, given = (_from_folders if is_folder else _from_table)(labels, objects_that)
     known = [*decided_labels(opened.folder), *opened.classes, *NOT_CLASSES]
     spellings = {label_key(name): name for name in [*known, *map(overrides.taxa.rename, known)]}
     classes, chosen = set(spellings.values()), dict[int, tuple[str, str, str]]()
@@ -84,7 +92,7 @@ def import_labels(run: PathLike, labels: Typed, *, reviewer: str | None = None) 
     )
 
 
-def _from_table(labels: Typed, objects: pd.DataFrame) -> Iterator[_Given]:
+def _from_table(labels: Typed, find: _Finder) -> tuple[pd.DataFrame, list[_Given]]:
     if isinstance(labels, pd.DataFrame):
         name, sheet = "The table", frame_as_sheet(labels, _REQUIRED, _OPTIONAL)
     else:
@@ -94,44 +102,42 @@ def _from_table(labels: Typed, objects: pd.DataFrame) -> Iterator[_Given]:
         is_checked = sheet["validated"].str.lower().isin(["true", "yes", "1", "x"])
         is_edited = (sheet["label"] != sheet["best_guess"]) & (sheet["label"] != UNCLASSIFIED)
         sheet = sheet[is_checked | is_edited]
-    by_name, wanted = defaultdict(list), set(map(_loosely, sheet["object"]))
-    for row, item in enumerate(objects["object"].tolist()):
-        if (key := _loosely(item)) in wanted:
-            by_name[key].append(row)
+    wanted = _loosely(pa.array(sheet["object"], pa.string()))
+    objects = find(lambda piece: pc.is_in(_loosely(piece["object"]), wanted))
+    by_name = objects.groupby(_loosely(pa.array(objects["object"])).to_pandas()).indices
+    sheet, given = sheet.assign(loose_name=wanted.to_pylist()), []
     samples, index = objects["sample"].to_numpy(), SampleIndex(set(objects["sample"].unique()))
     names, hashes = objects["object"].to_numpy(), objects["picture_hash"].to_numpy()
     for number, typed in sheet[sheet["label"] != ""].to_dict("index").items():
-        rows = by_name.get(_loosely(typed["object"]), [])
+        rows = list(by_name.get(typed["loose_name"], []))
         if typed.get("sample"):
             rows = [row for row in rows if samples[row] in index.find(typed["sample"])]
         if typed.get("picture_hash"):
             rows = [row for row in rows if hash_text(int(hashes[row])) == typed["picture_hash"]]
         rows = [row for row in rows if names[row] == typed["object"]] or rows
-        yield (
-            f"{name}, row {number},",
-            rows * (len(rows) == 1),
-            typed["label"],
-            typed.get("reviewer", ""),
-        )
+        place, who = f"{name}, row {number},", typed.get("reviewer", "")
+        given.append((place, rows * (len(rows) == 1), typed["label"], who))
+    return objects, given
 
 
-def _from_folders(labels: Typed, objects: pd.DataFrame) -> Iterator[_Given]:
+def _from_folders(labels: Typed, find: _Finder) -> tuple[pd.DataFrame, list[_Given]]:
     """Pictures are known by their pixels, so files may have been renamed."""
     labelled = read_labelled(labels).without_unclassified()
-    survey, by_hash = Survey.of(labelled.readers), objects.groupby("picture_hash").indices
-    for path, label, seen in zip(
-        labelled.table["path"], labelled.table["label"], survey.hashes, strict=True
-    ):
+    hashes, table = Survey.of(labelled.readers).hashes, labelled.table
+    wanted = pa.array(hashes, pa.uint64())
+    objects = find(lambda piece: pc.is_in(piece["picture_hash"], wanted))
+    by_hash, given = objects.groupby("picture_hash").indices, []
+    names, files = (
+        _loosely(pa.array(texts, pa.string())).to_pylist()
+        for texts in (objects["object"], [Path(path).name for path in table["path"]])
+    )
+    for path, label, seen, file in zip(table["path"], table["label"], hashes, files, strict=True):
         rows = list(by_hash.get(seen, []))
-        named = [
-            row
-            for row in rows
-            if _loosely(objects["object"].iloc[row]) == _loosely(Path(path).name)
-        ]
-        yield path, named or rows, label, ""
+        given.append((path, [row for row in rows if names[row] == file] or rows, label, ""))
+    return objects, given
 
 
-def _loosely(name: str) -> str:
+def _loosely(names: pa.Array) -> pa.Array:
     """Without the letter case, ending and leading zeros that typing and spreadsheets lose."""
-    path = PurePosixPath(name.casefold().replace("\\", "/"))
-    return str(path.with_suffix("") if path.suffix[1:].isalpha() else path).lstrip("0")
+    names = pc.replace_substring(pc.utf8_lower(names), "\\", "/")
+    return pc.utf8_ltrim(pc.replace_substring_regex(names, r"\.[a-z]+$", ""), "0")

@@ -1,13 +1,18 @@
 """What a worker does with one batch of a sample's objects."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import islice
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from seston.common.errors import some
+from seston.common.errors import SestonError, some
+from seston.common.parallel import batched, ordered_map
 from seston.counting.measures import Measures, measure, segment
+from seston.inference.engine import PICTURES_PER_TASK
 from seston.inference.model import Model, Scored, read_each
 from seston.runs.sheet import Sheet
 from seston.runs.writer import Batch
@@ -15,6 +20,19 @@ from seston.sources.pictures import Pixels, UnreadablePicture
 from seston.sources.sample import Object, Sample
 
 Reader = Callable[[], Pixels]
+Task = tuple[Sample, list[Object]]
+
+
+class Stretch(NamedTuple):
+    """Some consecutive objects of a sample."""
+
+    sample: Sample
+    start: int
+    stop: int
+
+
+Spread = Callable[["Scorer", Iterable[Stretch]], Iterator[Batch]]
+"""A way to get stretches scored, in order."""
 
 
 class Scorer:
@@ -31,7 +49,22 @@ class Scorer:
         microns = self._microns.get(sample.name) if self._uses_microns else None
         return f"{sample.stamp()}/{microns or ''}{' measured' * self._measures}"
 
-    def score(self, task: tuple[Sample, list[Object]]) -> Batch:
+    def for_sample(self, sample: Sample) -> Self:
+        """A copy that is small enough to go with each task to another machine."""
+        (own := copy(self))._microns = {sample.name: self._microns.get(sample.name)}
+        return own
+
+    def on_threads(self, stretches: Iterable[Stretch]) -> Iterator[Batch]:
+        return ordered_map(self.score, self.tasks(stretches))
+
+    def tasks(self, stretches: Iterable[Stretch]) -> Iterator[Task]:
+        size = self._model.pictures_per_task if self._model else PICTURES_PER_TASK
+        for sample, start, stop in stretches:
+            _check_presence(sample)
+            for objects in batched(islice(sample.objects(), start, stop), size):
+                yield sample, objects
+
+    def score(self, task: Task) -> Batch:
         sample, objects = task
         measured: list[Measures] = []
         readers: list[Reader] = [
@@ -42,6 +75,8 @@ class Scorer:
             scored = self._classify(self._model, objects, readers, self._microns.get(sample.name))
         else:
             scored = _as_detected(objects, readers)
+        if scored.unreadable:
+            _check_presence(sample)
         measures = np.full((len(scored.hashes), len(Measures._fields)), np.nan, np.float32)
         if measured:
             measures[:] = measured
@@ -84,6 +119,15 @@ class Scorer:
             f"There is no pixel size for {some(unknown, 3)}, so {', and '.join(effects)}. "
             "Give microns_per_pixel with --samples."
         ]
+
+
+def _check_presence(sample: Sample) -> None:
+    """A drive that has gone must stop the job, and not pass for a heap of damaged pictures."""
+    if not sample.origin.exists():
+        raise SestonError(
+            f"{sample.origin} has vanished, or this machine cannot reach it. Check its drive and "
+            "repeat the command: what was finished is saved."
+        )
 
 
 def _as_detected(objects: list[Object], readers: list[Reader]) -> Scored:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from seston.common.devices import choose_device, is_leader
 from seston.common.errors import SestonError, require_extra, unknown_choice
 from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
@@ -32,11 +33,12 @@ from seston.evaluation.boxes import BoxScores
 from seston.evaluation.metrics import Scores, score_predictions
 from seston.evaluation.predictions import predict
 from seston.inference import card as files
-from seston.inference.model import Model, load
+from seston.inference.model import Model
 from seston.inference.seen import read_seen, write_seen
 from seston.jobs.boxes import train_detector
 from seston.jobs.evaluate import caveats
 from seston.jobs.held_out import rows_to_score, tested_before, write_split
+from seston.jobs.load import load_classifier
 from seston.reports.evaluation import FILES, write_evaluation
 from seston.runs.run import is_run
 from seston.runs.typed_table import Typed
@@ -49,7 +51,14 @@ if TYPE_CHECKING:
 
 _SPLITS = ("grouped", "random", "fresh")
 _MODEL_FILES = (
-    *(files.CARD, files.FLOAT_GRAPH, files.INT8_GRAPH, files.NOVELTY_GRAPH, files.WEIGHTS),
+    *(
+        files.CARD,
+        files.FLOAT_GRAPH,
+        files.INT8_GRAPH,
+        files.NOVELTY_GRAPH,
+        files.PROBES,
+        files.WEIGHTS,
+    ),
     *(files.SEEN, files.SPLIT, files.HISTORY, *FILES),
 )
 
@@ -82,6 +91,7 @@ def train(
     fold: tuple[int, int] | None = None,
     score_all: bool = False,
     with_audits: bool = False,
+    device: str = "auto",
     overwrite: bool = False,
 ) -> Trained:
     """Train a model into the folder `output`, or finish one that was cut short.
@@ -98,6 +108,7 @@ def train(
     budget = Budget.starting_now(minutes, steps)
     require_extra("train")
     _check_choices(split, group_by, seed)
+    device = choose_device(device)
     folder = OutputFolder(Path(output), "model", overwrite)
     folder.check(_MODEL_FILES)
     # A run may hold both reviewed boxes and labelled objects. The method then says which is meant.
@@ -113,6 +124,7 @@ def train(
     given = None if descriptions is None else read_descriptions(descriptions)
 
     from seston.networks import DETECTOR
+    from seston.training.hardware import Team
     from seston.training.pipeline import Request
     from seston.training.recipe import load_recipe
 
@@ -135,13 +147,15 @@ def train(
     if minutes is None and not chosen.settings.timed:
         budget = Budget(seconds=None, steps=steps)
     if not isinstance(labelled, LabelledSet):
-        request = Request(chosen, budget, seed, {}, None)
+        request = Request(chosen, budget, seed, {}, None, Team(device))
         return Trained(
             folder.path, *train_detector(request, labelled, groups, folder, fold, score_all)
         )
     _check_classes(labelled.name, set(labelled.table["label"]))
     words = _descriptions_for(labelled, given) if chosen.reads_descriptions else {}
-    request = Request(chosen, budget, seed, words, load(teacher) if teacher else None)
+    team = Team(device)
+    master = load_classifier(teacher, str(team.device)) if teacher else None
+    request = Request(chosen, budget, seed, words, master, team)
     return _from_images(request, labelled, groups, folder, fold, score_all)
 
 
@@ -173,6 +187,8 @@ def _from_images(
         split = without_known(split, examples.hashes, examples.copies, inherited)
         _check_classes(labelled.name, set(examples.table["label"][split.rows("train")]))
         training.learn(examples, split)
+        if not is_leader():
+            return Trained(folder.path)
         with folder.staging() as staged:
             training.write(staged).write(staged)
             write_split(staged, examples.table, examples.hashes, split, own_groups)

@@ -3,6 +3,7 @@
 import getpass
 import socket
 import webbrowser
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def review(
     reviewer: str | None = None,
     blind: bool = False,
     unlabelled: bool = False,
+    sample: str | Iterable[str] = (),
     root: PathLike | None = None,
     port: int = 0,
     browser: bool = True,
@@ -26,10 +28,12 @@ def review(
 
     `data` is a run, a labelled set or a folder. Decisions on the last two are kept in a run at
     `output`, by default beside them. `unlabelled` says that a folder's subfolders are no classes.
+    `sample` limits the page to some samples.
     """
     import uvicorn
 
     from seston.jobs.reviewable import as_run
+    from seston.page.catalogue import Catalogue
     from seston.page.server import make_app
 
     run = as_run(Path(data), Path(output) if output else None, unlabelled)
@@ -39,9 +43,8 @@ def review(
         raise SestonError(f"Port {port} cannot be used ({error}). Choose another.") from error
     with listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
-        app = make_app(
-            run, Path(root) if root else None, port, reviewer or getpass.getuser(), blind
-        )
+        catalogue = Catalogue(run, Path(root) if root else None, sample)
+        app = make_app(catalogue, port, reviewer or getpass.getuser(), blind)
         say(f"Reviewing {run} at http://127.0.0.1:{port}/ . Press Ctrl-C to stop.")
         if browser:
             webbrowser.open(f"http://127.0.0.1:{port}/")

@@ -1,6 +1,6 @@
 """A run's objects as arrays, so that a million can be filtered and sorted at each request."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +10,17 @@ import pyarrow.compute as pc
 from seston.common.tables import read_own_table
 from seston.datasets.copies import Indices
 from seston.runs import schema
-from seston.runs.audits import stored_audits
-from seston.runs.decisions import Key
+from seston.runs.audits import drawn_hashes, stored_audits
+from seston.runs.decisions import Key, entries
 from seston.runs.originals import Originals
 from seston.runs.reasons import REASONS, UNCLASSIFIED, UNFAMILIAR
-from seston.runs.run import Run
+from seston.runs.run import Run, StoredSample
+from seston.runs.store import connected
 from seston.sources.pictures import Pixels, hash_text
 from seston.sources.sample import Object
 
 AUDIT = "Audit"
+MOST_OBJECTS = 1_000_000
 
 _COLUMNS = [
     "sample",
@@ -33,11 +35,12 @@ _COLUMNS = [
 
 
 class Catalogue:
-    def __init__(self, folder: Path, root: Path | None) -> None:
+    def __init__(self, folder: Path, root: Path | None, samples: str | Iterable[str] = ()) -> None:
         self.run, self.root = Run(folder), root
         self._originals = Originals(self.run, root)
-        table = pa.concat_tables(self.run.objects(_COLUMNS))
-        self.samples = list(self.run.samples)
+        chosen = self.run.matching(samples)
+        self.samples, self.total = [s.name for s in chosen], sum(s.scored for s in chosen)
+        table = pa.concat_tables(self._at_hand(chosen))
         self.sample_of = pc.index_in(
             table["sample"], pa.array(self.samples, pa.string())
         ).to_numpy()
@@ -79,6 +82,21 @@ class Catalogue:
 
     def read(self, row: int) -> Pixels:
         return self.fetch(row)[1]
+
+    def _at_hand(self, samples: list[StoredSample]) -> Iterator[pa.Table]:
+        """Of a huge run, all that is drawn or decided, and a fixed random part of the rest."""
+        pieces, folder = self.run.objects(_COLUMNS, samples), self.run.folder
+        if self.total <= MOST_OBJECTS:
+            return pieces
+        with connected(folder) as store:
+            decided = [int(entry.key[2][1:], 16) for entry in entries(store)]
+        needed = pa.array(decided + drawn_hashes(folder), pa.uint64())
+        limit = pa.scalar(2**64 * MOST_OBJECTS // self.total, pa.uint64())
+        return (
+            piece.filter(pc.or_(pc.less(hashes, limit), pc.is_in(hashes, needed)))
+            for piece in pieces
+            for hashes in [piece["picture_hash"]]
+        )
 
     def _read_queues(self, path: Path) -> dict[str, dict[int, str]]:
         """Each kind of finding: its rows in order, with what was found."""

@@ -66,8 +66,8 @@ class Drawn(PlaceAsk):
     boxes: list[DrawnBox]
 
 
-def make_app(run: Path, root: Path | None, port: int, reviewer: str, blind: bool) -> FastAPI:
-    catalogue = Catalogue(run, root)
+def make_app(catalogue: Catalogue, port: int, reviewer: str, blind: bool) -> FastAPI:
+    run = catalogue.run.folder
     board, pool, session = Board(catalogue), Pool(catalogue), secrets.token_hex(8)
     grid, frames = Grid(catalogue, board, pool), Frames(catalogue, board)
     pool.start()
@@ -92,6 +92,7 @@ def make_app(run: Path, root: Path | None, port: int, reviewer: str, blind: bool
         counts = np.bincount(labels[labels != NONE], minlength=len(board.classes)).tolist()
         return {
             "objects": len(catalogue),
+            "in_run": catalogue.total,
             "classes": dict(zip(board.classes, counts, strict=False)),
             "samples": catalogue.samples[:2000],
             "queues": {kind: len(rows) for kind, rows in catalogue.queues.items()},

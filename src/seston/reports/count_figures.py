@@ -1,9 +1,12 @@
 """The count report's plots."""
 
 import math
+from typing import Any
 
 import matplotlib.dates
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from seston.counting.spectra import Spectrum
 from seston.reports.figures import COLOURS, GREY, drawing, figure_url, shortened
@@ -13,6 +16,7 @@ MAX_PANELS = 12
 
 _ACROSS = 3
 _MOST_MARKED_POINTS = 150
+_MOST_BAND_POINTS = 500
 
 
 def time_series(counts: pd.DataFrame, labels: list[str], levels: dict[str, float]) -> str | None:
@@ -49,10 +53,7 @@ def time_series(counts: pd.DataFrame, labels: list[str], levels: dict[str, float
                     label=name,
                     clip_on=False,
                 )
-                ends = ("low", "high") if shown == "count" else (f"{shown}_low", f"{shown}_high")
-                axes.fill_between(
-                    moments, *(points[e] for e in ends), color=colour, alpha=0.2, lw=0
-                )
+                _shade_interval(axes, moments, points, shown, colour)
             if label in levels and amount != "count":
                 axes.axhline(levels[label], color="#c8551b", ls="--", lw=1)
             axes.set_title(shortened(label), loc="left")
@@ -68,6 +69,15 @@ def time_series(counts: pd.DataFrame, labels: list[str], levels: dict[str, float
             ncols=3,
         )
         return figure_url(figure)
+
+
+def _shade_interval(axes: Axes, moments: Any, points: pd.DataFrame, name: str, colour: str) -> None:
+    """Where points crowd, the band is the envelope of theirs."""
+    ends = ("low", "high") if name == "count" else (f"{name}_low", f"{name}_high")
+    step = 1 + len(points) // _MOST_BAND_POINTS
+    crowds = points[list(ends)].groupby(np.arange(len(points)) // step)
+    low, high = crowds[ends[0]].min(), crowds[ends[1]].max()
+    axes.fill_between(moments[::step], low, high, color=colour, alpha=0.2, lw=0)
 
 
 def spectra_figure(spectra: list[Spectrum], coloured: list[str]) -> str | None:

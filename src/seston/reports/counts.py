@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -25,7 +24,7 @@ MAX_SAMPLES_SHOWN = 60
 MAX_PROBLEMS_SHOWN = 200
 
 _COLOURED_LABELS = 9
-_PIECES_SEARCHED = 20
+_OBJECTS_SEARCHED = 100_000
 _MOST_DRIFTING = 12
 
 
@@ -160,8 +159,12 @@ def _first_objects(
     prepare: Callable[[pa.Table], pa.Table] = lambda piece: piece,
     samples: list[StoredSample] | None = None,
 ) -> pd.DataFrame:
-    pieces = islice(run.objects([*Overrides.COLUMNS, "novelty"], samples), _PIECES_SEARCHED)
-    return pa.concat_tables(map(prepare, pieces)).to_pandas()
+    pieces = []
+    for piece in run.objects([*Overrides.COLUMNS, "novelty"], samples):
+        pieces.append(prepare(piece))
+        if sum(map(len, pieces)) >= _OBJECTS_SEARCHED:
+            break
+    return pa.concat_tables(pieces).to_pandas()
 
 
 def _thumbnails(

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from seston.common.errors import SestonError, some
 from seston.common.files import read_versioned
 from seston.runs import schema
-from seston.runs.sheet import Sheet, corrected
+from seston.runs.sheet import SampleIndex, Sheet, corrected
 from seston.runs.strangeness import Strangeness
 from seston.sources.facts import SampleFacts, Survey
 from seston.sources.films import FilmSample
@@ -137,6 +137,15 @@ class Run:
             if table is None or part != loaded:
                 loaded, table = part, self._read(schema.OBJECT_PARTS, part, columns)
             yield table.slice(offset, rows)
+
+    def matching(self, patterns: str | Iterable[str]) -> list[StoredSample]:
+        """The samples that a user named, with `*` for anything. No name at all means every one."""
+        index, names = SampleIndex(self.samples), set[str]()
+        for pattern in [patterns] if isinstance(patterns, str) else patterns:
+            if not (found := index.find(pattern)):
+                raise SestonError(f"No sample in {self.folder} matches '{pattern}'.")
+            names.update(found)
+        return [sample for name, sample in self.samples.items() if name in names or not names]
 
     def object_names(self, sample: StoredSample) -> set[str]:
         pieces = self.objects(["object"], [sample])

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from seston import __version__
 from seston.common.errors import SestonError
-from seston.common.files import read_versioned, replacing, write_json
+from seston.common.files import read_versioned, remove_scratch, replacing, write_json
 from seston.common.outputs import MANIFEST, already_exists, not_ours
 from seston.runs import schema, store
 from seston.runs.decisions import Decision, record_from_source
@@ -90,6 +90,13 @@ class RunWriter:
             self.commit()
 
     def commit(self) -> None:
+        """If this fails, what it held is dropped, and the run lacks it as after a kill."""
+        try:
+            self._write_part()
+        finally:
+            self._start_part()
+
+    def _write_part(self) -> None:
         if validated := list(_validated(self._batches)):
             record_from_source(self._folder, validated)
         if self._objects:
@@ -101,7 +108,6 @@ class RunWriter:
         if self._rows:
             self._write(schema.SAMPLE_PARTS, pa.Table.from_pylist(self._rows, schema.SAMPLES))
             self._part += 1
-        self._start_part()
 
     def _start_part(self) -> None:
         self._rows: list[dict[str, Any]] = []
@@ -168,6 +174,10 @@ def writing_run(
         if overwrite or not is_run(folder):
             _start_afresh(folder, model, measure)
         store.create_store(folder)
+        for name in (schema.SETTINGS, schema.LABELS):
+            remove_scratch(folder, f"{name}.*")
+        for name in (schema.OBJECT_PARTS, schema.SAMPLE_PARTS, schema.FILMS):
+            remove_scratch(folder / name)
         writer = RunWriter(folder, model)
         yield writer
         writer.commit()

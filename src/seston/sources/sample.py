@@ -1,8 +1,10 @@
 """Samples of objects: what every input becomes."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple, NoReturn, Self
 
@@ -35,9 +37,18 @@ class Object:
     scores: tuple[float, ...] = ()
     """What its detector made of it, by class."""
 
+    def without_pictures(self) -> "Object":
+        """What a run records of it, which can be sent to another process."""
+        return Object(
+            self.name, _READ_ELSEWHERE, self.acquisition, self.weight, None, self.validation
+        )
+
 
 def unreadable(reason: str) -> NoReturn:
     raise UnreadablePicture(reason)
+
+
+_READ_ELSEWHERE = partial(unreadable, "another process has read it")
 
 
 @dataclass
@@ -136,6 +147,16 @@ class Sample(Located, ABC):
     def pick(cls, recorded: Located, root: Path, name: str) -> Object | None:
         """One object of a recorded sample, if it can be had without listing the others."""
         return None
+
+    @property
+    def settling_seconds(self) -> float:
+        """How long its files must stay unchanged before it is taken to be complete."""
+        return math.inf if self.failure else 60
+
+    @property
+    def own_files(self) -> list[str]:
+        """Files beside its source that no other sample needs, and that are final once complete."""
+        return []
 
     def include(self, names: Iterable[str]) -> None:
         """Widen the user's selection by these objects of the same sample."""

@@ -1,5 +1,6 @@
 """Serve a network's inputs: augmented pictures, or features that were computed once."""
 
+import tempfile
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class Lesson:
     labels: Indices
     teacher: Floats | None = None
     """A teacher's probabilities, with a row of NaN where it was not asked."""
-    encoded: Tensor | None = None
+    encoded: Floats | None = None
 
     def draw(
         self,
@@ -51,7 +52,7 @@ class Lesson:
             squares = [augment(self.examples.squares[row], settings, random) for row in rows]
             inputs = as_images(torch.from_numpy(np.stack(squares)).to(device))
         else:
-            inputs = self.encoded[torch.from_numpy(picks)].to(device)
+            inputs = torch.tensor(self.encoded[picks], device=device)
         jitter = random.normal(0, _SIZE_JITTER, (len(rows), 1)).astype(np.float32)
         return Batch(
             inputs,
@@ -63,12 +64,17 @@ class Lesson:
     @torch.no_grad()
     def cache_features(self, network: Network, device: torch.device) -> None:
         network.eval()
-        encoded = []
-        with progress("Encoding images", len(self.rows)) as advance:
+        with (
+            tempfile.TemporaryFile() as cache,
+            progress("Encoding images", len(self.rows)) as advance,
+        ):
             for rows in self.plain_batches():
-                encoded.append(network.encode(self._images(rows, device)).cpu())
+                encoded = network.encode(self._images(rows, device)).cpu().numpy()
+                cache.write(encoded.tobytes())
                 advance(len(rows))
-        self.encoded = torch.cat(encoded)
+            cache.flush()
+            shape = len(self.rows), *encoded.shape[1:]
+            self.encoded = np.memmap(cache, np.float32, "r", shape=shape)
 
     @torch.no_grad()
     def scores(self, network: Network, device: torch.device) -> Floats:

@@ -47,7 +47,7 @@ class ClassCourse:
     ) -> tuple[Tensor, dict[str, float]]:
         settings, picks = self._settings, self._sampler.next_batch(random)
         batch = self._training.draw(picks, settings, random, self._device)
-        scores = network(batch.inputs, batch.sizes, is_encoded=settings.cache).scores
+        scores = network(batch.inputs, batch.sizes, is_encoded=settings.cache).scores.float()
         losses = functional.cross_entropy(
             scores, batch.labels, label_smoothing=settings.label_smoothing, reduction="none"
         )

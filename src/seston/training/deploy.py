@@ -11,6 +11,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from seston import __version__
 from seston.common.progress import say
+from seston.datasets.splits import random_part
+from seston.inference import probes
 from seston.inference.card import FLOAT_GRAPH, INT8_GRAPH, WEIGHTS, Calibration, Graph, ModelCard
 from seston.inference.engine import Engine
 from seston.inference.preprocess import Preprocessing
@@ -87,6 +89,9 @@ def calibrate_and_quantise(
                 *card.graphs,
             ]
             card = card.model_copy(update={"graphs": graphs})
+    rows = np.resize(random_part(training.rows, probes.PICTURES), probes.PICTURES)
+    inputs = examples.squares[rows], examples.sizes[rows]
+    probes.Probes.of(*inputs, deployed.engine, engine).write(folder)
     return Deployed(card, engine)
 
 

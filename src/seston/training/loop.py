@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from torch import Tensor
 
+from seston.common.devices import is_leader
 from seston.common.errors import SestonError
 from seston.common.progress import progress, say
 from seston.networks.base import Network
@@ -17,6 +17,7 @@ from seston.training.allowance import curve_points
 from seston.training.budget import Budget, Schedule
 from seston.training.checkpoint import Checkpoint
 from seston.training.course import Course
+from seston.training.hardware import Team, precision
 from seston.training.history import History
 from seston.training.optimiser import make_optimiser, set_learning_rate
 from seston.training.recipe import Settings
@@ -27,19 +28,17 @@ class Diverged(SestonError):
 
 
 class Trainer:
-    def __init__(self, network: Network, settings: Settings, course: Course, seed: int) -> None:
+    def __init__(
+        self, network: Network, settings: Settings, course: Course, seed: int, team: Team
+    ) -> None:
         self.history = History()
-        self._settings = settings
-        self._course = course
-        self._seed = seed
+        self._settings, self._course, self._seed, self._team = settings, course, seed, team
         self._best: dict[str, Tensor] = {}
-        self._accelerator = Accelerator()
-        self._device = self._accelerator.device
-        self._network = network.to(self._device).to(memory_format=torch.channels_last)
-        self._prepared, self._optimiser = self._accelerator.prepare(
-            network, make_optimiser(network, settings)
-        )
-        course.begin(network, self._device)
+        self._network = network.to(team.device).to(memory_format=torch.channels_last)
+        self._shared = team.sharing_gradients(network)
+        self._optimiser = make_optimiser(network, settings)
+        self._scaler = torch.amp.GradScaler(team.device.type, enabled=team.half == torch.float16)
+        course.begin(network, team.device)
 
     def fit(
         self,
@@ -59,16 +58,15 @@ class Trainer:
             say(f"Resuming after step {schedule.step:,}.")
             self._restore(checkpoint)
         else:
-            steps = steps if budget.steps is None else budget.steps
-            schedule = Schedule(
-                steps, budget.seconds_for_training(reserved), curve_points(budget, steps)
-            )
+            steps = math.ceil(steps / self._team.size) if budget.steps is None else budget.steps
+            seconds = self._team.agreed(budget.seconds_for_training(reserved))
+            schedule = Schedule(steps, seconds, curve_points(budget, steps))
         try:
             self._follow(schedule, checkpoint, plan)
         except Diverged:
             checkpoint.remove()  # Resuming would only diverge again.
             raise
-        say(f"Trained for {schedule.step:,} steps in {schedule.elapsed:.0f} s.")
+        say(f"Trained for {schedule.step:,} steps in {schedule.elapsed:.0f} s, on {self._team}.")
         return schedule.step
 
     def _follow(self, schedule: Schedule, checkpoint: Checkpoint, plan: dict[str, Any]) -> None:
@@ -79,10 +77,10 @@ class Trainer:
             while (done := schedule.done) < 1:
                 self._step(schedule.step, done)
                 schedule.step += 1
-                schedule.elapsed = time.monotonic() - started
+                schedule.elapsed = self._team.agreed(time.monotonic() - started)
                 if int(min(schedule.done, 1) * schedule.points) > int(done * schedule.points):
                     self._validate(schedule)
-                if checkpoint.is_due:
+                if checkpoint.is_due and is_leader():
                     facts = {"schedule": asdict(schedule), "history": asdict(self.history)}
                     checkpoint.save(self._state(), facts | {"plan": plan})
                 advance(schedule.done - done)
@@ -91,18 +89,21 @@ class Trainer:
 
     def _step(self, step: int, done: float) -> None:
         # Seeding each step afresh makes it independent of how the run got here.
-        random = np.random.default_rng([self._seed, step])
+        random = np.random.default_rng([self._seed, step, self._team.rank])
         torch.manual_seed(int(random.integers(2**63)))
         settings = self._settings
-        loss, scores = self._course.loss(self._prepared, random)
+        with precision(self._team.device, self._team.half):
+            loss, scores = self._course.loss(self._shared, random)
         if not math.isfinite(loss.item()):
             raise Diverged(f"The loss became {loss.item()} at step {step + 1}. {self._cause(step)}")
         set_learning_rate(self._optimiser, settings, done)
         self._optimiser.zero_grad()
-        self._accelerator.backward(loss)
+        self._scaler.scale(loss).backward()
         if settings.clip_gradients:
-            self._accelerator.clip_grad_norm_(self._network.parameters(), settings.clip_gradients)
-        self._optimiser.step()
+            self._scaler.unscale_(self._optimiser)
+            torch.nn.utils.clip_grad_norm_(self._network.parameters(), settings.clip_gradients)
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
         self.history.recent.append({"loss": loss.item(), **scores})
 
     def _cause(self, step: int) -> str:
@@ -139,7 +140,9 @@ class Trainer:
             groups.setdefault(group, {})[name] = tensor
         self._network.load_state_dict(groups.pop("network"), strict=False)
         self._best = groups.pop("best", {})
-        self._course.restore(groups.pop("course", {}))
+        course = groups.pop("course", {})
+        if is_leader():  # The others must not repeat its batches.
+            self._course.restore(course)
         moments = {int(number): named for number, named in groups.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         # A fused step walks memory in order, so each moment must be laid out like its parameter.

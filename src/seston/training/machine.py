@@ -35,7 +35,12 @@ def prepare_processor() -> None:
 
 
 def choose_settings(
-    recipe: Recipe, classes: list[str], descriptions: Mapping[str, str], images: int, seconds: float
+    recipe: Recipe,
+    classes: list[str],
+    descriptions: Mapping[str, str],
+    images: int,
+    seconds: float,
+    device: torch.device,
 ) -> dict[str, Any]:
     """The largest of the recipe's `input_sizes` that `seconds` allow, and how much to freeze."""
     settings = recipe.settings
@@ -53,7 +58,7 @@ def choose_settings(
         training = images - held_out
         wanted = min(settings.epochs * training, max(_WANTED_EPOCHS * training, _WANTED_IMAGES))
         needed = (
-            wanted * _seconds_to_learn(network, smallest) + held_out * forward
+            wanted * _seconds_to_learn(network, smallest, device) + held_out * forward
         ) / _SHARE_FOR_LEARNING
     affordable = [
         side for side in settings.input_sizes if needed * (side / smallest) ** 2 <= seconds
@@ -75,11 +80,14 @@ def seconds_to_score(network: Network, side: int) -> float:
     )
 
 
-def _seconds_to_learn(network: Network, side: int) -> float:
+def _seconds_to_learn(network: Network, side: int, device: torch.device) -> float:
+    network.to(device).train()
+
     def step(images: torch.Tensor) -> None:
-        scores = network.train()(images, torch.ones(len(images), 2)).scores
+        scores = network(images.to(device), torch.ones(len(images), 2, device=device)).scores
         if scores.requires_grad:
             scores.sum().backward()
+        scores.cpu()  # This waits for a GPU to finish.
 
     return _seconds_per_image(step, side)
 

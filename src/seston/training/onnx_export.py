@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from seston.common.errors import SestonError
 from seston.common.progress import quietly
-from seston.inference.engine import Engine, Floats, open_session
+from seston.inference.engine import Engine, Floats, OnnxSession
 from seston.networks.base import Network, as_images
 from seston.sources.pictures import Pixels
 
@@ -16,7 +16,7 @@ OPSET = 18
 _TOLERANCE = 5e-3
 
 
-class _FromBytes(nn.Module):
+class FromBytes(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
@@ -27,7 +27,7 @@ class _FromBytes(nn.Module):
 
 def export_onnx(network: Network, path: Path, squares: Pixels, sizes: Floats) -> None:
     """Write the float graph. It is traced on two images and checked on all that are given."""
-    deployed = _FromBytes(network).eval()
+    deployed = FromBytes(network).eval()
     inputs = torch.tensor(squares), torch.tensor(sizes)
     names = ["pixels", "sizes", "scores", "features", *["extras"] * bool(network.extra_columns)]
     trace(deployed, (inputs[0][:2], inputs[1][:2]), path, {name: {0: "batch"} for name in names})
@@ -39,7 +39,7 @@ def export_detector(deployed: nn.Module, path: Path, picture: Pixels) -> None:
     cells = {0: "batch", 1: "cells"}
     axes = {"pixels": {0: "batch", 1: "height", 2: "width"}, "boxes": cells, "scores": cells}
     trace(deployed, (torch.zeros(2, 160, 224, 3, dtype=torch.uint8),), path, axes)
-    boxes, _ = open_session(path).run(None, {"pixels": picture[None]})
+    boxes, _ = OnnxSession(path)({"pixels": picture[None]})
     _check(deployed, (torch.tensor(picture)[None],), boxes)
 
 

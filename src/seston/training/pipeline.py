@@ -24,6 +24,7 @@ from seston.training.course import ClassCourse
 from seston.training.deploy import calibrate_and_quantise, deploy
 from seston.training.distil import ask_teacher, teacher_columns
 from seston.training.examples import Examples
+from seston.training.hardware import Team
 from seston.training.history import History
 from seston.training.loop import Trainer
 from seston.training.machine import choose_settings, prepare_processor
@@ -43,6 +44,7 @@ class Request:
     seed: int
     descriptions: Mapping[str, str]
     teacher: Model | None
+    team: Team
 
     def identity(self) -> list[object]:
         teacher = self.teacher and self.teacher.card.identity
@@ -74,8 +76,9 @@ class Training:
             self._choices = self.checkpoint.facts["plan"]["choices"]
         else:
             seconds = request.budget.seconds_for_training(reserved=0)
-            self._choices = choose_settings(
-                request.recipe, classes, request.descriptions, len(labelled), seconds
+            task = classes, request.descriptions, len(labelled)
+            self._choices = request.team.agreed(
+                choose_settings(request.recipe, *task, seconds, request.team.device)
             )
         self.recipe = request.recipe.changed(**self._choices)
         self._build(classes)
@@ -90,7 +93,7 @@ class Training:
         self._allowance = (
             Allowance(**facts["plan"]["allowance"])
             if facts
-            else Allowance.within(budget, self._network, settings, split)
+            else self._request.team.agreed(Allowance.within(budget, self._network, settings, split))
         )
         rows = part_with_every_class(split.rows("train"), labels, self._allowance.train)
         self._training = Lesson(examples, rows, labels[rows])
@@ -161,9 +164,8 @@ class Training:
             training.teacher = ask_teacher(
                 request.teacher, self._labelled, rows, self._classes, seconds
             )
-        trainer = Trainer(
-            self._network, settings, ClassCourse(training, curve, settings), request.seed
-        )
+        course = ClassCourse(training, curve, settings)
+        trainer = Trainer(self._network, settings, course, request.seed, request.team)
         steps = math.ceil(settings.epochs * len(training.rows) / settings.batch_size)
         steps = steps if request.budget.seconds is None else max(steps, _LEAST_STEPS)
         plan = {"choices": self._choices, "allowance": asdict(self._allowance)}

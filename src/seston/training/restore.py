@@ -18,7 +18,7 @@ def stored_recipe(card: ModelCard) -> Recipe:
 def restore_network(folder: Path, card: ModelCard) -> Network:
     """Nothing is downloaded. The card may have more classes than the weights, if they allow it."""
     recipe = load_recipe(card.method, overrides=card.recipe | {"weights": "random"})
-    network = recipe.build(card.classes, card.training["descriptions"])
+    network = recipe.build(card.classes, card.training.get("descriptions", {}))
     try:
         network.load_state_dict(load_file(folder / WEIGHTS))
     except (FileNotFoundError, SafetensorError, RuntimeError) as error:

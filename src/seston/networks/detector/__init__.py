@@ -3,6 +3,7 @@
 import copy
 from typing import Annotated, Literal
 
+import torch
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -41,8 +42,9 @@ class DetectorNetwork(Network):
     def forward(self, images: Tensor, truths: list[Tensor]) -> Tensor:  # type: ignore[override]
         """The loss. Many cells a box teach the features well; one cell a box learns to be alone."""
         maps = self.neck(self.body(images))
-        many = head_loss(self.one_to_many(maps), truths, MANY)
-        return many + head_loss(self.one_to_one(maps), truths, 1)
+        many, one = self.one_to_many(maps), self.one_to_one(maps)
+        with torch.autocast(images.device.type, enabled=False):  # Boxes need every bit.
+            return head_loss(many, truths, MANY) + head_loss(one, truths, 1)
 
     def pretrained_stacks(self) -> list[list[Layer]]:
         return [self.body.layers()]

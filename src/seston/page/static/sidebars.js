@@ -14,7 +14,8 @@ export function drawLists(state, place, go) {
   const decided = Object.values(state.classes).reduce((sum, count) => sum + count, 0);
   const { is_ready, done, problem } = state.pool;
   const comparing = is_ready ? "" : problem || `Comparing pictures: ${percent(done)}.`;
-  $("#progress").textContent = `${decided.toLocaleString()} of ${state.objects.toLocaleString()} decided. ${comparing}`;
+  const part = state.in_run > state.objects ? `These are a part of ${state.in_run.toLocaleString()}. For whole samples, start with --sample. ` : "";
+  $("#progress").textContent = `${decided.toLocaleString()} of ${state.objects.toLocaleString()} decided. ${part}${comparing}`;
   $("#agreement").replaceChildren(
     ...state.agreement.map(({ reviewers, objects, agreed, kappa }) =>
       element("p", {}, `${reviewers.join(" and ")} agree on ${percent(agreed)} of ${objects}`, kappa === null ? "." : ` (kappa ${kappa.toFixed(2)}).`),

@@ -1,5 +1,6 @@
 """Imaging FlowCytobot bins: a header, a table of triggers and a file of pictures."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ from seston.sources.sample import Damaged, Folder, Located, Object, Sample, Vali
 _SUFFIXES = (".adc", ".hdr", ".roi")
 _RENAMED = "Only its name gives a bin's time. Name its files as in D20130526T095207_IFCB013."
 _LEAST_PLAUSIBLE_ML = 0.1
+_LONGEST_RUN_SECONDS = 1500
 
 
 @dataclass
@@ -30,6 +32,10 @@ class IfcbBin(Sample):
 
     count: int = 0
     annotations: list[Path] = field(default_factory=list)
+    files_agree: bool = False
+    """Whether the table and the pictures end at the same place."""
+    has_ended: bool = False
+    """Whether the header's run time, which is written last, fits the table."""
 
     @classmethod
     def find(cls, folders: list[Folder]) -> Iterable[Sample]:
@@ -88,6 +94,16 @@ class IfcbBin(Sample):
         return stamp_files(map(str, [*map(self._file, _SUFFIXES), *self.annotations]))
 
     @property
+    def settling_seconds(self) -> float:
+        if self.failure or not self.files_agree:
+            return math.inf
+        return 1 if self.has_ended else _LONGEST_RUN_SECONDS
+
+    @property
+    def own_files(self) -> list[str]:
+        return [self._file(suffix).name for suffix in _SUFFIXES]
+
+    @property
     def _name(self) -> BinName:
         name = parse_name(self.name)
         assert name is not None
@@ -121,6 +137,7 @@ class IfcbBin(Sample):
         volume = measure_volume(self._name, header, adc)
         latitude, longitude = header.position(self._name.time)
         self.count, self.notes = len(layout), volume.notes
+        self.files_agree, self.has_ended = layout.fits_file, volume.has_ended
         self.facts = replace(
             self.facts,
             latitude=latitude,

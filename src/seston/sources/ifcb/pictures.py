@@ -47,6 +47,10 @@ class Layout:
     def __len__(self) -> int:
         return int(self._is_object.sum()) - len(self._seconds)
 
+    @property
+    def fits_file(self) -> bool:
+        return bool(0 <= self._unlisted <= _SPARE_BYTES)
+
     def check(self, name: str) -> tuple[str, ...]:
         """Refuse a table that describes too little of the file, and note other damage."""
         if self._unlisted > max(_SPARE_BYTES, 2 * self._areas.max(initial=0)):

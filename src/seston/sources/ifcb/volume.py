@@ -23,6 +23,8 @@ class Volume(NamedTuple):
     ml: float | None
     source: str | None
     notes: tuple[str, ...] = ()
+    has_ended: bool = False
+    """Whether the header states a run time that the table bears out."""
 
 
 def measure_volume(name: BinName, header: Header, adc: Adc) -> Volume:
@@ -68,7 +70,7 @@ def _new_volume(header: Header, adc: Adc) -> Volume:
         notes.append(
             f"Its header gives {stated:.3f} ml and its ADC {counted:.3f} ml; {ml:.3f} ml is used."
         )
-    return Volume(ml, source + f", fast run ×{factor:g}" * (factor != 1), tuple(notes))
+    return Volume(ml, source + f", fast run ×{factor:g}" * (factor != 1), tuple(notes), keeps_run)
 
 
 def _agree(stated: float, counted: float) -> bool:

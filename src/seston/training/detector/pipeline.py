@@ -41,7 +41,8 @@ _GROWTH_WITH_TIME = 0.12
 _SECONDS_TO_EXPORT = 12
 _SECONDS_PER_MILLION_PIXELS = 0.15
 _MOST_SHARE_FOR_SCORING = 0.1
-_LEAST_STEPS = 3000
+_LEAST_STEPS, _STEPS_PER_BOX = (300, 3000), 8
+"""A few boxes that are shown too often are learnt by heart, sloppy edges and all."""
 
 
 class DetectorTraining:
@@ -76,13 +77,15 @@ class DetectorTraining:
         )
         scored = sum(len(random_part(split.rows(p), self.time_to_score)) for p in ("val", "test"))
         squares = settings.epochs * len(train) * max(1, pixels / side**2)
-        steps = max(math.ceil(squares / settings.batch_size), _LEAST_STEPS * settings.timed)
+        boxes = sum(len(scenes.boxes[row]) for row in train)
+        least = np.clip(_STEPS_PER_BOX * boxes, *_LEAST_STEPS) * settings.timed
+        steps = max(math.ceil(squares / settings.batch_size), int(least))
         say(
             f"Training a detector on {len(train):,} images with "
-            f"{sum(len(scenes.boxes[row]) for row in train):,} boxes, at {settings.input_size} px."
+            f"{boxes:,} boxes, at {settings.input_size} px."
         )
         course = BoxCourse(scenes, train, split.rows("val"), settings, side)
-        trainer = Trainer(self._network, settings, course, self._request.seed)
+        trainer = Trainer(self._network, settings, course, self._request.seed, self._request.team)
         self._steps = trainer.fit(
             budget, steps, _SECONDS_TO_EXPORT + each * scored, self.checkpoint, {}
         )
