@@ -88,8 +88,8 @@ def main(data: Path, film: Path, model: Path, small: int = 300, large: int = 300
                 print(f"{size:,} pictures take {baseline:.2f} s to decode. On the page:")
                 time_requests(place / "run")
     seconds = pd.DataFrame(columns)
-    seconds["growth"] = seconds[large, "Python"] / seconds[small, "Python"]
-    seconds["× decoding"] = seconds[large, "Python"] / baseline
+    seconds[large, "growth"] = seconds[large, "Python"] / seconds[small, "Python"]
+    seconds[large, "× decoding"] = seconds[large, "Python"] / baseline
     print(seconds.round(2).to_string())
 
 

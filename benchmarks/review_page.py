@@ -73,7 +73,7 @@ def time_requests(run: Path) -> None:
 
         for _ in range(5):
             for sort in ("source", "doubt", "worth checking"):
-                cards = timed(f"200 crops by {sort}", "page", sort=sort)["cards"]
+                cards = timed(f"200 crops by {sort}", "page", sort=sort, state="all")["cards"]
                 changes = [
                     [card["row"], card["version"], card["proposal"] or "x"] for card in cards
                 ]

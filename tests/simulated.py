@@ -12,6 +12,7 @@ from seston.counting.pooling import pooled
 from seston.counting.tally import Tally
 from seston.runs.audits import stored_audits
 from seston.runs.decisions import Decision, record
+from seston.runs.reasons import UNFAMILIAR
 from seston.runs.run import Run
 from seston.runs.writer import Batch, writing_run
 from seston.sources.facts import SampleFacts
@@ -122,7 +123,7 @@ def _batch(water, prefix, start, scores, hashes):
         [Object(f"{prefix}{number}", None, weight=weight) for number, weight in weights],
         scores.probabilities,
         scores.reasons,
-        np.zeros((size, 2), np.float32),
+        np.outer(scores.reasons == UNFAMILIAR, [1.5, 0]).astype(np.float32),
         np.zeros((size, 0), np.float32),
         np.full((size, 2), 50, np.int32),
         hashes,

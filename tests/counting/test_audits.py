@@ -120,6 +120,14 @@ def test_errors_that_agree_are_carried_over(simulate, random):
     assert counts["count"]["rare"] > 340 and counts["count"].sum() == pytest.approx(1200, abs=0.1)
 
 
+def test_a_newcomer_in_a_drifting_sample_is_not_spread_to_the_others(simulate, random):
+    bloom = blind_to_the_rare(random, rare=100)
+    bloom = bloom._replace(reasons=2 * (bloom.truth == 3) * (np.arange(600) % 8 > 0))
+    run = audited(simulate(bloom, blind_to_the_rare(random, rare=0)), 400)
+    found, elsewhere = run.counts().loc["rare", "count"]
+    assert found > 75 and elsewhere == 0
+
+
 def test_weights_enter_the_draw_and_the_concentration(simulate, random):
     sample = blind_to_the_rare(random, rare=100)
     sample = sample._replace(weights=np.where(np.arange(600) < 300, 16.0, 1))

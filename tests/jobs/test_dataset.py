@@ -98,7 +98,7 @@ def test_a_models_own_labels_never_enter_a_test(labelled, model, tmp_path):
     table = merged.assign(
         path="guesses/" + merged["path"],
         sample=merged.index // 2,
-        reviewed=["yes", "yes", "yes", "no"] * 45,
+        reviewed=(["yes", "yes", "yes", "no"] * 45)[: len(merged)],
     )
     table.to_csv(tmp_path / "mixed.csv", index=False)
     split = seston.dataset.split(tmp_path / "mixed.csv", tmp_path / "split.csv")

@@ -105,7 +105,7 @@ def test_a_student_learns_what_only_its_teacher_knows(labelled, model, tmp_path,
     truth = [path.parent.name for path in paths]
     scrambled = pd.DataFrame({"path": paths, "label": random.permutation(truth)})
     student = seston.train(scrambled, tmp_path / "m", steps=100, settings=TINY, teacher=model).path
-    assert np.mean(seston.load(student)(paths)["label"] == truth) > 0.7
+    assert np.mean(seston.load(student)(paths)["best_guess"] == truth) > 0.7
     assert read_seen(student).keys() >= read_seen(model.folder).keys()
 
 
@@ -145,9 +145,9 @@ def test_the_distillation_loss():
 def test_the_default_fits_the_machine_and_the_minutes(monkeypatch, seconds, chosen):
     monkeypatch.setattr(machine, "_seconds_per_image", lambda work, side: 0.008)
     recipe = load_recipe("mdfa", overrides={"backbone": "test_vit", "weights": "random"})
-    assert machine.choose_settings(recipe, KINDS, {}, 1000, seconds) == chosen
+    assert machine.choose_settings(recipe, KINDS, {}, 1000, seconds, torch.device("cpu")) == chosen
     fixed = load_recipe("mdfa", overrides={"input_size": 48})
-    assert machine.choose_settings(fixed, KINDS, {}, 1000, seconds) == {}
+    assert machine.choose_settings(fixed, KINDS, {}, 1000, seconds, torch.device("cpu")) == {}
 
 
 def test_weights_that_cannot_be_downloaded_are_an_error(labelled, tmp_path, command, monkeypatch):

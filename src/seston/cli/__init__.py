@@ -1,13 +1,20 @@
 """The command line: parse, call, print."""
 
+import atexit
+import gc
 import io
 import sys
 
 from seston.cli.commands import app
 from seston.common.errors import SestonError, explained
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 def main() -> None:
+    # Collecting garbage among the libraries' own objects takes a fifth of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A console may lack some of a name's letters.
             stream.reconfigure(errors="backslashreplace")

@@ -30,7 +30,15 @@ def train(
     weights: options.Weights = None,
     descriptions: Annotated[Path | None, options.DESCRIPTIONS] = None,
     teacher: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Learn from this model's scores too.")
+        list[Path] | None,
+        typer.Option(metavar="MODEL", help="Learn from this model's scores too. May be repeated."),
+    ] = None,
+    start: Annotated[
+        Path | None, typer.Option("--from", metavar="MODEL", help="Start from this classifier.")
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="INPUT", help="Then learn from these images, for as long again."),
     ] = None,
     samples: options.Samples = None,
     group_by: options.GroupBy = None,
@@ -58,6 +66,8 @@ def train(
         weights=weights,
         descriptions=descriptions,
         teacher=teacher,
+        start=start,
+        unlabelled=unlabelled,
         samples=samples,
         group_by=group_by,
         split=split,
@@ -94,11 +104,18 @@ def evaluate(
     folder: Annotated[Path, output("DIR", "Where to write the scores and the report.")],
     samples: options.Samples = None,
     group_by: options.GroupBy = None,
+    careful: options.Careful = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model on labelled images that it has not seen."""
     result = seston.evaluate(
-        data, model, folder, samples=samples, group_by=group_by, overwrite=overwrite
+        data,
+        model,
+        folder,
+        samples=samples,
+        group_by=group_by,
+        careful=careful,
+        overwrite=overwrite,
     )
     print_scores(result.scores, result.notes)
     typer.echo(f"Wrote {folder / 'metrics.json'} and {folder / 'report.html'}.")

@@ -38,6 +38,7 @@ def classify(
     target: Annotated[Path, output("RUN", "A run folder, or a .csv or .parquet file.")],
     samples: options.Samples = None,
     measure: options.Measure = False,
+    careful: options.Careful = False,
     root: options.Root = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Follow the folders, and keep the counts fresh.")
@@ -55,6 +56,7 @@ def classify(
         target,
         samples=samples,
         measure=measure,
+        careful=careful,
         overwrite=overwrite,
         root=root,
         watch=watch,

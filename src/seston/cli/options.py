@@ -40,6 +40,7 @@ Sample = Annotated[
     typer.Option(metavar="NAME", help="Only this sample, or these: 'D202407*'. May be repeated."),
 ]
 Setup = Annotated[str | None, typer.Option(help="How films were made: flow, transect or fixed.")]
+Careful = Annotated[bool, typer.Option("--careful", help="Look again at doubtful objects.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Measure = Annotated[bool, typer.Option("--measure", help="Add sizes and biovolume.")]
 Taxa = Annotated[

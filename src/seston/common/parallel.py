@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -29,10 +29,14 @@ def ordered_map(
     work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 8
 ) -> Iterator[Result]:
     """Like `map` on a thread per core. Unlike `Executor.map`, it reads just `ahead` each."""
+    stream = iter(items)
+    if len(first := list(islice(stream, 2))) < 2:
+        yield from map(work, first)
+        return
     pool = ThreadPoolExecutor(usable_cores())
     pending: deque[Future[Result]] = deque()
     try:
-        for item in items:
+        for item in chain(first, stream):
             pending.append(pool.submit(work, item))
             if len(pending) >= ahead * usable_cores():
                 yield pending.popleft().result()

@@ -21,7 +21,7 @@ Array = NDArray[np.float64]
 
 # Chosen on validation images. A caution is worth that much exposure in which nothing was wrong.
 _LEAST_EXPOSURE = 0.1
-_SERIES_CAUTION, _SAMPLE_CAUTION = 12, 12
+_GROUP_CAUTION, _SAMPLE_CAUTION = 12, 12
 _AGREEMENT = 2
 _TRUST_CAUTION = 0.5
 
@@ -68,8 +68,8 @@ class Corrections:
             )
         )
 
-    def learnt(self, checks: Collection[Key], series: Indices, drifts: NDArray[np.bool_]) -> Array:
-        """What to add to each amount. `series` numbers each sample's."""
+    def learnt(self, checks: Collection[Key], alike: Indices, drifts: NDArray[np.bool_]) -> Array:
+        """What to add to each amount. `alike` numbers the groups of samples that share errors."""
         if not (rows := np.flatnonzero([key in checks for key in self._keys])).size:
             return np.zeros_like(self._exposed)
         answers = _Answers(*(np.concatenate(c)[rows] for c in zip(*self._answers, strict=True)))
@@ -77,14 +77,14 @@ class Corrections:
         changes = trust * self._released(self._withheld)
         errors = answers.truth - answers.expected
         errors -= trust[answers.samples] * self._released(answers.withheld)
-        levels = (series, _SERIES_CAUTION), (np.arange(len(series)), _SAMPLE_CAUTION)
+        levels = (alike, _GROUP_CAUTION), (np.arange(len(alike)), _SAMPLE_CAUTION)
         for group_of, caution in levels:
             every_cell = group_of[:, None] * self._labels + np.arange(self._labels)
             cell_of, cells = pd.factorize(every_cell[answers.samples, answers.guesses])
             rates = _error_rates(cell_of, errors, answers.exposure, caution)
             errors -= answers.exposure[:, None] * rates[cell_of]
             places = pd.Index(cells).get_indexer(every_cell.ravel()).reshape(every_cell.shape)
-            where, shape = np.nonzero(places >= 0), (len(series), len(cells))
+            where, shape = np.nonzero(places >= 0), (len(alike), len(cells))
             for change, exposed in zip(changes, self._exposed, strict=True):
                 change += csr_array((exposed[where], (where[0], places[where])), shape) @ rates
         return changes

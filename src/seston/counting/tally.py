@@ -60,8 +60,10 @@ class Tally:
         is_audited = np.zeros(len(samples), bool)
         if evidence is not None and sums.corrections:
             is_audited = np.isfinite(evidence.estimate[0, :, 0]) & (waters["kind"] != "MaxN")
-            drifts = np.array([bool(drift_of(sample).looks_like) for sample in samples])
-            changes = sums.corrections.learnt(checks, pd.factorize(waters["series"])[0], drifts)
+            looks = pd.Series([drift_of(sample).looks_like for sample in samples])
+            # What goes wrong in a drifting sample says little about the usual ones.
+            alike = waters.groupby(["series", looks]).ngroup().to_numpy()
+            changes = sums.corrections.learnt(checks, alike, (looks != "").to_numpy())
             sums.estimated[:, is_audited] += changes[:, is_audited]
         checked = pd.Series([key[0] for key in checks]).value_counts()
         waters = waters.assign(

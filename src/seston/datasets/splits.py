@@ -153,12 +153,14 @@ def only_reviewed_held_out(split: Split, table: pd.DataFrame) -> Split:
 def without_known(
     split: Split, hashes: NDArray[np.uint64], copies: Indices, seen: Mapping[int, str]
 ) -> Split:
-    """Keep pictures that a teacher trained on out of its student's scores."""
-    is_known = np.array([seen.get(value) in ("train", COPY) for value in hashes.tolist()])
+    """Keep pictures that a teacher or a starting model trained on out of the scores."""
+    is_known = np.array(
+        [seen.get(value) in ("train", COPY, "unlabelled") for value in hashes.tolist()]
+    )
     leaks = np.isin(copies, copies[is_known]) & np.isin(split.parts, ["val", "test"])
     if not leaks.any():
         return split
-    how = f" Left out of the scores, since the teacher trained on them: {leaks.sum():,}."
+    how = f" Left out of the scores, since an earlier model trained on them: {leaks.sum():,}."
     return replace(split, parts=np.where(leaks, COPY, split.parts), statement=split.statement + how)
 
 

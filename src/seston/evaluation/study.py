@@ -8,7 +8,16 @@ from pydantic import BaseModel, Field, ValidationError
 from seston.common.errors import SestonError, unknown_choice
 from seston.common.files import read_toml
 
-_PATH_KEYS = ("data", "descriptions", "predictions", "teacher", "recipe", "weights")
+_PATH_KEYS = (
+    "data",
+    "descriptions",
+    "predictions",
+    "teacher",
+    "start",
+    "unlabelled",
+    "recipe",
+    "weights",
+)
 
 
 class Arguments(BaseModel, extra="forbid", frozen=True):
@@ -21,6 +30,8 @@ class Arguments(BaseModel, extra="forbid", frozen=True):
     weights: str | None = None
     descriptions: str | None = None
     teacher: str | None = None
+    start: str | None = None
+    unlabelled: str | None = None
     settings: dict[str, Any] = Field(default={})
 
     def over(self, base: dict[str, Any]) -> dict[str, Any]:

@@ -67,12 +67,12 @@ def _model(request: Request) -> Model:
     folder = request.model or Path(recorded["path"])
     if (
         not (folder / CARD).exists()
-        or (model := load(folder)).card.identity != recorded["identity"]
+        or (model := load(folder)).card.identity != request.run.model_identity
     ):
         raise SestonError(
             f"{folder} is not the model that made this run, {recorded['name']}. Give that with -m."
         )
-    return model
+    return model.careful() if "careful" in recorded["identity"].split() else model
 
 
 def _score(

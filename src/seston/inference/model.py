@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from seston.common.files import PathLike
 from seston.common.parallel import Item, batched, ordered_map
 from seston.common.progress import say
 from seston.inference.card import ModelCard
+from seston.inference.careful import reconsidered
 from seston.inference.engine import Engine, Floats, Outputs, load_engine
 from seston.inference.novelty import Novelty
 from seston.inference.probes import Probes
@@ -54,7 +56,7 @@ class Model:
     """Classify paths, arrays and PIL images, singly or many at once. Safe across threads."""
 
     def __init__(self, folder: Path, engine: Engine | None = None) -> None:
-        self.folder = folder
+        self.folder, self.is_careful = folder, False
         self.card = card = ModelCard.read(folder)
         self._engine, self._exact = engine or load_engine(folder, card.graphs[0]), None
         self._close_call = card.graphs[0].close_call
@@ -67,7 +69,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads it from its folder, once."""
-        return _reloaded, (self.folder.absolute(), self.card.identity, __version__)
+        return _reloaded, (self.folder.absolute(), self.card.identity, self.is_careful, __version__)
 
     def __repr__(self) -> str:
         return f"<seston model {self.folder}: {self.card.method}, {len(self.classes)} classes>"
@@ -83,6 +85,11 @@ class Model:
     @property
     def classes(self) -> list[str]:
         return self.card.classes
+
+    def careful(self) -> Self:
+        """The same model, but it looks at doubtful pictures from more sides."""
+        (careful := copy(self)).is_careful = True
+        return careful
 
     def classify(self, images: Pictures, microns_per_pixel: float | None = None) -> "pd.DataFrame":
         """A row per image, with the objects table's columns that come from the picture."""
@@ -169,6 +176,9 @@ class Model:
                 exact = self._exact.run(squares[is_close], sizes[is_close])
                 for rough, better in zip(outputs, exact, strict=True):
                     rough[is_close] = better
+        if self.is_careful:
+            engine = self._exact or self._engine
+            outputs.scores[:] = reconsidered(self.card, engine, squares, sizes, outputs.scores)
         return outputs
 
     def _score_all(
@@ -184,7 +194,7 @@ class Model:
         ) or [[]]
         work = partial(self.score, microns_per_pixel=microns_per_pixel)
         results: list[Scored] = []
-        for result in ordered_map(work, batches) if len(batches) > 1 else map(work, batches):
+        for result in ordered_map(work, batches):
             for position, reason in result.unreadable.items():
                 name = names[len(results) * self.pictures_per_task + position]
                 raise SestonError(f"Image {name} cannot be read: {reason}.")
@@ -224,12 +234,12 @@ def read_each(
 
 
 @lru_cache(2)
-def _reloaded(folder: Path, identity: str, version: str) -> Model:
+def _reloaded(folder: Path, identity: str, is_careful: bool, version: str) -> Model:
     if version != __version__:
         raise SestonError(f"A worker has seston {__version__}. Install {version} on all.")
     if (model := Model(folder)).card.identity != identity:
         raise SestonError(f"A worker finds another model at {folder}. Share one folder among all.")
-    return model
+    return model.careful() if is_careful else model
 
 
 def load(model: PathLike | Model) -> Model:

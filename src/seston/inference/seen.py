@@ -10,15 +10,22 @@ import pyarrow.parquet as pq
 from seston.common.errors import SestonError
 from seston.inference.card import SEEN
 
+UNLABELLED = "unlabelled"
+
 # A picture that played several parts is recorded under the first of these.
-_PRECEDENCE = {"train": 0, "val": 1, "copy": 2, "test": 3}
+_PRECEDENCE = {"train": 0, "val": 1, "copy": 2, UNLABELLED: 3, "test": 4}
+
+
+def joined(records: Iterable[tuple[int, str]]) -> dict[int, str]:
+    seen: dict[int, str] = {}
+    for value, part in records:
+        seen[value] = min(part, seen.get(value, part), key=_PRECEDENCE.__getitem__)
+    return seen
 
 
 def write_seen(folder: Path, own: Iterable[tuple[int, str]], inherited: Mapping[int, str]) -> None:
-    """Record what each picture was to the model or to its teacher."""
-    seen: dict[int, str] = {}
-    for value, part in chain(own, inherited.items()):
-        seen[value] = min(part, seen.get(value, part), key=_PRECEDENCE.__getitem__)
+    """Record what each picture was to the model or to its ancestors."""
+    seen = joined(chain(own, inherited.items()))
     columns = {
         "picture_hash": pa.array(seen.keys(), pa.uint64()),
         "part": pa.array(seen.values(), pa.string()),

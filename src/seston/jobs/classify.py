@@ -50,6 +50,7 @@ def classify(
     *,
     samples: "Typed | None" = None,
     measure: bool = False,
+    careful: bool = False,
     overwrite: bool = False,
     root: PathLike | None = None,
     watch: bool = False,
@@ -61,7 +62,8 @@ def classify(
     `output` is a run folder, a `.csv` or `.parquet` file, or None to keep the table in memory.
     Repeating a call resumes its run, and adds samples that are new or have changed. `root` says
     where the pictures of a run that is given as input have moved to. `samples` is a sample sheet,
-    which the run keeps. `measure` adds sizes and biovolume.
+    which the run keeps. `measure` adds sizes and biovolume. `careful` spends more time on
+    doubtful objects.
 
     `watch` follows the folders until Ctrl-C, and keeps the counts fresh. `cluster` is a Dask
     scheduler's address, or `local`. `device` is `auto`, `cpu`, `cuda` or `mps`.
@@ -69,6 +71,7 @@ def classify(
     if cluster and device.lower() not in ("auto", CPU):
         raise SestonError("Dask workers use their processors. Give --cluster or --device.")
     model = load_classifier(model, CPU if cluster else device)
+    model = model.careful() if careful else model
     paths, target = as_paths(inputs), None if output is None else Path(output)
     if watch and (target is None or is_table_path(target) or root):
         raise SestonError("--watch fills a run from folders. Give a run folder with -o.")

@@ -45,6 +45,7 @@ def evaluate(
     *,
     samples: "Typed | None" = None,
     group_by: str | None = None,
+    careful: bool = False,
     overwrite: bool = False,
 ) -> Evaluated:
     """Score `best_guess` on the test split of `data`, or on all of it if it has none.
@@ -62,6 +63,7 @@ def evaluate(
         box_scores, notes = evaluate_detector(boxed, place, folder)
         return Evaluated(folder.path if folder else None, box_scores, None, notes, [])
     model = load(model.folder if isinstance(model, Detector) else model)
+    model = model.careful() if careful else model
     labelled = read_labelled(data, samples).without_unclassified()
     is_test = (labelled.table["split"] == "test").to_numpy()
     rows = np.flatnonzero((is_test | ~is_test.any()) & is_reviewed(labelled.table)).tolist()

@@ -59,7 +59,7 @@ class Filling:
         self._spread, self.new_objects = spread, 0
         if model and (drawn := audits.drawn_hashes(folder)):
             seen = read_seen(model.folder)
-            learnt = (value for value in drawn if seen.get(value, "test") != "test")
+            learnt = (value for value in drawn if seen.get(value) in ("train", "val", "copy"))
             audits.record_training(folder, model.card.identity, learnt)
 
     def add(self, samples: list[Sample]) -> None:
@@ -98,9 +98,9 @@ class Filling:
 
 def described(model: Model) -> dict[str, Any]:
     return {
-        "name": model.name,
+        "name": model.name + " (careful)" * model.is_careful,
         "path": str(model.folder.absolute()),
-        "identity": model.card.identity,
+        "identity": model.card.identity + " careful" * model.is_careful,
         "method": model.card.method,
         "classes": model.classes,
         "extra_columns": model.card.extra_columns,

@@ -12,7 +12,7 @@ from seston.common.tables import write_frame
 from seston.datasets.copies import Indices
 from seston.datasets.splits import Split, random_part
 from seston.inference.card import SPLIT
-from seston.inference.seen import read_seen
+from seston.inference.seen import UNLABELLED, read_seen
 from seston.sources.pictures import hash_text
 
 _BASES = {
@@ -53,7 +53,7 @@ def tested_before(model: Path) -> list[int]:
 def unseen_rows(parts: NDArray[np.str_], name: str) -> tuple[NDArray[np.bool_], list[str]]:
     """`parts` says what each image was to the model, with `test` for one that it never met."""
     notes = []
-    if trained := np.isin(parts, ["train", "copy"]).sum():
+    if trained := np.isin(parts, ["train", "copy", UNLABELLED]).sum():
         notes.append(f"Left out as images that the model trained on, or copies: {trained:,}.")
     calibrated = np.sum(parts == "val")
     if "test" in parts:

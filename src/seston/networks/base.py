@@ -49,6 +49,8 @@ class Network(nn.Module):
 
     options_type: ClassVar[type[Options]]
     reads_descriptions: ClassVar[bool] = False
+    per_class: ClassVar[tuple[str, ...]] = ()
+    """How the names start of those parameters that have a row for each class."""
 
     def __init__(self, options: Any, task: Task) -> None:
         super().__init__()

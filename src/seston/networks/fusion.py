@@ -48,6 +48,7 @@ class Branch(nn.Module):
 
 class Fusion(Network):
     options_type = FusionOptions
+    per_class = ("head.4.",)
 
     def __init__(self, options: FusionOptions, task: Task) -> None:
         super().__init__(options, task)

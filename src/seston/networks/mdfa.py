@@ -62,6 +62,7 @@ class DualAttention(nn.Module):
 
 class Mdfa(Network):
     options_type = MdfaOptions
+    per_class = ("head.",)
 
     def __init__(self, options: MdfaOptions, task: Task) -> None:
         super().__init__(options, task)

@@ -36,6 +36,7 @@ class SizeFeatures(nn.Module):
 
 class PlainNetwork(Network):
     options_type = PlainOptions
+    per_class = ("head.",)
 
     def __init__(self, options: PlainOptions, task: Task) -> None:
         super().__init__(options, task)

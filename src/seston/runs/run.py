@@ -106,7 +106,7 @@ class Run:
 
     @property
     def model_identity(self) -> str:
-        """Of what labelled its objects. A run of films adds its detector's after a space."""
+        """Of what labelled its objects. How it was used, and any detector, follow a space."""
         return self.settings["model"]["identity"].partition(" ")[0]
 
     @property

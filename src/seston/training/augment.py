@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 
+from seston.inference.careful import VIEWS, oriented
 from seston.sources.pictures import Pixels
 from seston.training.recipe import Settings
 
-_VIEWS = {"none": 1, "mirror": 2, "flips": 4, "all": 8}
 _MAX_CROP_ASPECT = 4 / 3
 
 
 def augment(square: Pixels, settings: Settings, random: np.random.Generator) -> Pixels:
-    image = _orient(square, int(random.integers(_VIEWS[settings.orientations])))
+    image = oriented(square, int(random.integers(VIEWS[settings.orientations])))
     if settings.rotation or settings.zoom or settings.shift or settings.smallest_crop < 1:
         image = _warp(image, settings, random)
     return relight(image, settings, random)
@@ -19,17 +19,9 @@ def augment(square: Pixels, settings: Settings, random: np.random.Generator) -> 
 
 def random_view(settings: Settings, random: np.random.Generator) -> np.ndarray:
     """One of the allowed flips and turns, as a matrix on x and y."""
-    view = int(random.integers(_VIEWS[settings.orientations]))
+    view = int(random.integers(VIEWS[settings.orientations]))
     flips = np.diag([-1 if view & bit else 1 for bit in (1, 2)])
     return flips[::-1] if view & 4 else flips
-
-
-def _orient(image: Pixels, view: int) -> Pixels:
-    if view & 1:
-        image = cv2.flip(image, 1)
-    if view & 2:
-        image = cv2.flip(image, 0)
-    return cv2.transpose(image) if view & 4 else image
 
 
 def _warp(image: Pixels, settings: Settings, random: np.random.Generator) -> Pixels:

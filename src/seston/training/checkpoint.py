@@ -17,6 +17,7 @@ from seston.common.outputs import not_ours
 
 FORMAT_VERSION = 1
 
+_NEXT_STAGE = ".stage2"
 _LEAST_SECONDS_BETWEEN_SAVES = 10
 _MOST_SHARE_OF_TIME_SAVING = 0.02
 
@@ -45,6 +46,12 @@ class Checkpoint:
             self._stored = {}
         self.facts = self._stored.get("facts", {})
 
+    def next_stage(self, content: bytes) -> "Checkpoint":
+        """For training that goes on from this one. Any that began otherwise is forgotten."""
+        later = Checkpoint(self.path.with_suffix(_NEXT_STAGE), self._fingerprints, overwrite=True)
+        later.require_same("images", content)
+        return later
+
     @property
     def is_due(self) -> bool:
         return time.monotonic() > self._due
@@ -66,6 +73,7 @@ class Checkpoint:
         return {name: tensor.clone() for name, tensor in load_file(self.path).items()}
 
     def remove(self) -> None:
+        self.path.with_suffix(f"{_NEXT_STAGE}.unfinished").unlink(missing_ok=True)
         self.path.unlink(missing_ok=True)
 
     def _read(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from seston.common.progress import quietly
 from seston.networks.base import Network
-from seston.training.batches import Lesson
+from seston.training.batches import Batch, Lesson
 from seston.training.distil import blend_with_teacher
 from seston.training.recipe import Settings
 from seston.training.sampler import Sampler
@@ -21,7 +21,7 @@ class Course(Protocol):
     def begin(self, network: Network, device: torch.device) -> None: ...
 
     def loss(
-        self, network: nn.Module, random: np.random.Generator
+        self, network: nn.Module, random: np.random.Generator, done: float
     ) -> tuple[Tensor, dict[str, float]]:
         """For one step's batch, with any other scores to go in the history."""
 
@@ -43,19 +43,21 @@ class ClassCourse:
             self._training.cache_features(network, device)
 
     def loss(
-        self, network: nn.Module, random: np.random.Generator
+        self, network: nn.Module, random: np.random.Generator, done: float
     ) -> tuple[Tensor, dict[str, float]]:
         settings, picks = self._settings, self._sampler.next_batch(random)
-        batch = self._training.draw(picks, settings, random, self._device)
+        batch = self._training.draw(picks, settings, random, self._device, done)
+        batch = self._with_more(batch, random, done)
         scores = network(batch.inputs, batch.sizes, is_encoded=settings.cache).scores.float()
         losses = functional.cross_entropy(
             scores, batch.labels, label_smoothing=settings.label_smoothing, reduction="none"
         )
         if batch.teacher is not None:
             losses = blend_with_teacher(losses, scores, batch.teacher)
-        right = scores.detach().softmax(dim=1).gather(1, batch.labels[:, None])
+        scores, labels = scores[: len(picks)], batch.labels[: len(picks)]
+        right = scores.detach().softmax(dim=1).gather(1, labels[:, None])
         self._sampler.observe(picks, right[:, 0].float().cpu().numpy())
-        accuracy = (scores.argmax(dim=1) == batch.labels).float().mean()
+        accuracy = (scores.argmax(dim=1) == labels).float().mean()
         return losses.mean(), {"accuracy": accuracy.item()}
 
     def validate(self, network: Network) -> dict[str, float]:
@@ -76,3 +78,6 @@ class ClassCourse:
 
     def restore(self, state: dict[str, Tensor]) -> None:
         self._sampler.doubt, self._sampler.queue = state["doubt"].numpy(), state["queue"].numpy()
+
+    def _with_more(self, batch: Batch, random: np.random.Generator, done: float) -> Batch:
+        return batch

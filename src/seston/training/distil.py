@@ -1,6 +1,7 @@
 """Learn from a teacher's probabilities as well as from the labels."""
 
 import time
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seston.common.errors import SestonError, some
-from seston.common.progress import progress, say
+from seston.common.progress import progress, quietly, say
 from seston.datasets.copies import Indices
 from seston.datasets.labelled_set import LabelledSet
 from seston.inference.engine import Floats
@@ -30,7 +31,22 @@ def teacher_columns(teacher: Model, classes: list[str]) -> Indices:
     return columns
 
 
-def ask_teacher(
+def ask_teachers(
+    teachers: Sequence[Model],
+    labelled: LabelledSet,
+    rows: Indices,
+    classes: list[str],
+    seconds: float,
+) -> Floats:
+    """The mean of those who reached each image in their share of the time, or NaN."""
+    answers = [
+        _ask(teacher, labelled, rows, classes, seconds / len(teachers)) for teacher in teachers
+    ]
+    with quietly():
+        return np.nanmean(answers, axis=0)
+
+
+def _ask(
     teacher: Model, labelled: LabelledSet, rows: Indices, classes: list[str], seconds: float
 ) -> Floats:
     """Its probabilities for `rows` of `labelled`, or for a random part if time runs out."""
@@ -45,7 +61,7 @@ def ask_teacher(
             if time.monotonic() > deadline:
                 break
     asked = np.count_nonzero(~np.isnan(answers[:, 0]))
-    say(f"The teacher scored {asked:,} of {len(rows):,} training images.")
+    say(f"The teacher {teacher.name} scored {asked:,} of {len(rows):,} training images.")
     return answers[rows]
 
 

@@ -35,9 +35,11 @@ class Examples:
 
 
 @contextmanager
-def load_examples(labelled: LabelledSet, side: int, fit: Fit, scratch: Path) -> Iterator[Examples]:
+def load_examples(
+    labelled: LabelledSet, preprocessing: Preprocessing, scratch: Path
+) -> Iterator[Examples]:
     """The pictures are mapped from a file in `scratch`, so they need not fit in memory."""
-    preprocessing = _preprocessing(labelled, side, fit)
+    side = preprocessing.input_size
     thumbnails = np.empty((len(labelled), THUMBNAIL_SIDE, THUMBNAIL_SIDE), np.uint8)
     rows: list[int] = []
     shapes, hashes, unreadable = [], [], []
@@ -83,7 +85,7 @@ def load_examples(labelled: LabelledSet, side: int, fit: Fit, scratch: Path) -> 
         )
 
 
-def _preprocessing(labelled: LabelledSet, side: int, fit: Fit) -> Preprocessing:
+def preprocessing_for(labelled: LabelledSet, side: int, fit: Fit) -> Preprocessing:
     """Sizes are in microns only when every picture's pixel size is known."""
     typical = float(np.median(labelled.microns_per_pixel))
     if np.isnan(typical):

@@ -1,14 +1,18 @@
 """From labelled examples to the contents of a model folder."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+import time
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 
+from seston.common.devices import CPU
+from seston.common.errors import SestonError
 from seston.common.progress import say
 from seston.datasets.copies import Indices
 from seston.datasets.labelled_set import LabelledSet
@@ -17,24 +21,28 @@ from seston.inference.card import HISTORY, ModelCard
 from seston.inference.model import Model
 from seston.networks.base import Network
 from seston.training.allowance import Allowance, part_with_every_class
-from seston.training.batches import Lesson, check_cacheable
+from seston.training.batches import Lesson, check_cacheable, check_growable
 from seston.training.budget import Budget
+from seston.training.calibration import fit_calibration
 from seston.training.checkpoint import Checkpoint
 from seston.training.course import ClassCourse
 from seston.training.deploy import calibrate_and_quantise, deploy
-from seston.training.distil import ask_teacher, teacher_columns
+from seston.training.distil import ask_teachers, teacher_columns
 from seston.training.examples import Examples
 from seston.training.hardware import Team
 from seston.training.history import History
 from seston.training.loop import Trainer
 from seston.training.machine import choose_settings, prepare_processor
 from seston.training.recipe import Recipe
+from seston.training.self_training import SelfTrainingCourse, unlabelled_lesson
+from seston.training.starting import take_weights
 from seston.training.trust import MIN_VALIDATION_IMAGES, fit_trust
 
 _LEAST_STEPS = 200
 """A few dozen epochs of a tiny set would be too few updates to learn anything."""
 
 _SHARE_FOR_THE_TEACHER = 0.4
+_UNLABELLED_EPOCHS = 20
 
 
 @dataclass(frozen=True)
@@ -42,12 +50,17 @@ class Request:
     recipe: Recipe
     budget: Budget
     seed: int
-    descriptions: Mapping[str, str]
-    teacher: Model | None
     team: Team
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    teachers: Sequence[Model] = ()
+    start: Path | None = None
+    unlabelled: LabelledSet | None = None
+
+    @property
+    def ancestors(self) -> list[Path]:
+        return [*(teacher.folder for teacher in self.teachers), *filter(None, [self.start])]
 
     def identity(self) -> list[object]:
-        teacher = self.teacher and self.teacher.card.identity
         limits = self.budget.seconds, self.budget.steps
         return [
             self.recipe.method,
@@ -55,7 +68,7 @@ class Request:
             limits,
             self.seed,
             self.descriptions,
-            teacher,
+            [ModelCard.read(folder).identity for folder in self.ancestors],
         ]
 
 
@@ -68,10 +81,11 @@ class Training:
         prepare_processor()
         self._request = request
         self._labelled = labelled
+        self.unlabelled_hashes: list[int] = []
         self.checkpoint = Checkpoint(model, request.identity(), overwrite)
         classes = _classes(labelled.table.query("split in ['', 'train']")["label"])
-        if request.teacher:
-            teacher_columns(request.teacher, classes)
+        for teacher in request.teachers:
+            teacher_columns(teacher, classes)
         if self.checkpoint.facts:
             self._choices = self.checkpoint.facts["plan"]["choices"]
         else:
@@ -104,18 +118,28 @@ class Training:
             say("Nothing is trained: the model is used as it comes.")
             return
         say(self._what_was_chosen(len(split.rows("train"))))
-        self._fit(_validation(examples, split, labels, self._allowance.curve))
+        curve = _validation(examples, split, labels, self._allowance.curve)
+        if not (pictures := self._request.unlabelled):
+            self._fit(curve)
+            return
+        if not len(self._validation.rows):
+            raise SestonError("--unlabelled needs validation images, to see that it does no harm.")
+        known, scratch = examples.hashes.tolist(), self.checkpoint.path.parent
+        with unlabelled_lesson(pictures, examples.preprocessing, known, scratch) as unlabelled:
+            self._fit(curve)
+            self._self_train(curve, unlabelled)
 
     def write(self, folder: Path) -> ModelCard:
         """Write the weights, graphs and history, and return the card that describes them."""
         self._history.write(folder / HISTORY)
         counts = np.bincount(self._training.labels) * bool(self._story["steps"])
-        teacher = self._request.teacher
+        request = self._request
         story = self._story | {
             "seed": self._request.seed,
             "chosen_for_the_machine": self._choices,
             "descriptions": dict(self._request.descriptions),
-            "teacher": teacher and {"name": teacher.name, "identity": teacher.card.identity},
+            "teachers": [_credit(teacher.folder) for teacher in request.teachers],
+            "from": request.start and _credit(request.start),
         }
         deployed = deploy(
             self._network,
@@ -149,6 +173,9 @@ class Training:
         torch.manual_seed(self._request.seed)
         self._classes = classes
         self._network: Network = self.recipe.build(classes, self._request.descriptions)
+        check_growable(self._network, self.recipe.settings)
+        if self._request.start:
+            take_weights(self._network, classes, self._request.start)
         if self.recipe.settings.cache:
             check_cacheable(self._network, self.recipe.settings)
 
@@ -158,11 +185,11 @@ class Training:
 
     def _fit(self, curve: Lesson) -> None:
         request, settings, training = self._request, self.recipe.settings, self._training
-        if request.teacher:
+        if request.teachers:
             seconds = _SHARE_FOR_THE_TEACHER * request.budget.seconds_for_training(reserved=0)
             rows = np.array(training.examples.rows)[training.rows]
-            training.teacher = ask_teacher(
-                request.teacher, self._labelled, rows, self._classes, seconds
+            training.teacher = ask_teachers(
+                request.teachers, self._labelled, rows, self._classes, seconds
             )
         course = ClassCourse(training, curve, settings)
         trainer = Trainer(self._network, settings, course, request.seed, request.team)
@@ -174,6 +201,37 @@ class Training:
         )
         self._history = trainer.history
 
+    def _self_train(self, curve: Lesson, unlabelled: Lesson) -> None:
+        """After a whole training without them, which stands if they do no good."""
+        request, settings = self._request, self.recipe.settings
+        before, weights = self._validation_accuracy(), deepcopy(self._network.state_dict())
+        budget = replace(request.budget, started=time.monotonic())
+        later = self.checkpoint.next_stage(unlabelled.examples.hashes.tobytes())
+        course = SelfTrainingCourse(self._training, curve, unlabelled, settings)
+        trainer = Trainer(self._network, settings, course, request.seed + 1, request.team)
+        steps = max(_LEAST_STEPS, _UNLABELLED_EPOCHS * len(unlabelled.rows) // settings.batch_size)
+        say(f"Going on with {len(unlabelled.rows):,} unlabelled images.")
+        trainer.fit(budget, steps, self._allowance.reserved, later, {})
+        after = self._validation_accuracy()
+        verdict = "kept" if after >= before else "undone"
+        self._story["unlabelled"] = {"images": len(unlabelled.rows), "is_kept": after >= before}
+        say(
+            f"They took validation accuracy from {before:.1%} to {after:.1%}, so that is {verdict}."
+        )
+        if after >= before:
+            self.unlabelled_hashes = unlabelled.examples.hashes[unlabelled.rows].tolist()
+        else:
+            self._network.load_state_dict(weights)
+
+    def _validation_accuracy(self) -> float:
+        """As calibrated."""
+        labels, scores = (
+            self._validation.labels,
+            self._validation.scores(self._network, torch.device(CPU)),
+        )
+        calibration = fit_calibration(scores, labels, np.bincount(self._training.labels))
+        return float(np.mean(calibration.logits(scores).argmax(axis=1) == labels))
+
     def _what_was_chosen(self, available: int) -> str:
         settings, used = self.recipe.settings, len(self._training.rows)
         millions = [(p.numel() / 1e6, p.requires_grad) for p in self._network.parameters()]
@@ -184,6 +242,10 @@ class Training:
             f"{sum(size for size, _ in millions):.3g} million parameters, "
             f"{sum(size for size, learns in millions if learns):.3g} million learn."
         )
+
+
+def _credit(model: Path) -> dict[str, str]:
+    return {"name": model.resolve().name, "identity": ModelCard.read(model).identity}
 
 
 def _classes(labels: pd.Series) -> list[str]:

@@ -18,6 +18,9 @@ from seston.networks.base import Network, Options, Task
 Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=16, le=8192)]
 
+_GROWN_BY = 0.75
+_GROWTH_STEP = 32
+
 
 class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     """The keys that all methods share. `docs/training.md` describes each."""
@@ -26,6 +29,7 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     input_size: Side
     input_sizes: list[Side] = []
     fit: Fit = "pad"
+    first_scale: Annotated[float, Field(gt=0, le=1)] = 1
 
     orientations: Literal["all", "flips", "mirror", "none"] = "all"
     rotation: Annotated[float, Field(ge=0, le=180)] = 0
@@ -57,6 +61,16 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     cache: bool = False
     keep: Literal["last", "best"] = "last"
     int8: bool = True
+
+    def side_at(self, done: float) -> int:
+        """Small pictures are quicker to learn from, so the input may grow as training goes."""
+        scale = self.first_scale + (1 - self.first_scale) * done / _GROWN_BY
+        side = _GROWTH_STEP * max(1, round(scale * self.input_size / _GROWTH_STEP))
+        return min(side, self.input_size) if scale < 1 else self.input_size
+
+    def only_turning(self) -> Self:
+        changes = "rotation", "zoom", "shift", "brightness", "contrast", "saturation"
+        return self.model_copy(update=dict.fromkeys(changes, 0) | {"smallest_crop": 1})
 
 
 @dataclass(frozen=True)

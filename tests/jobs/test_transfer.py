@@ -1,0 +1,125 @@
+"""Learning from other models and from unlabelled pictures, and looking twice."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from helpers import TINY, TINY_METHODS
+from safetensors.torch import load_file
+
+import seston
+from seston import SestonError
+from seston.datasets.labelled import read_labelled
+from seston.inference.careful import oriented
+from seston.inference.seen import read_seen
+from seston.sources.pictures import read_picture
+from seston.training.batches import Lesson
+from seston.training.pipeline import Training
+
+PLAIN = TINY | {"int8": False}
+
+
+@pytest.fixture(scope="module")
+def table(labelled):
+    table = read_labelled(labelled).table
+    return table.assign(path=[labelled / path for path in table["path"]])
+
+
+@pytest.fixture(scope="module")
+def first(table, tmp_path_factory):
+    return seston.train(
+        table, tmp_path_factory.mktemp("first") / "m", steps=60, settings=PLAIN
+    ).path
+
+
+def weights(model):
+    return load_file(model / "weights.safetensors")
+
+
+@pytest.mark.parametrize("method", ["fast", "mdfa", "fusion"])
+def test_a_start_keeps_its_weights_and_the_rows_of_shared_classes(table, tmp_path, method):
+    old = seston.train(
+        table, tmp_path / "old", method=method, steps=2, settings=TINY_METHODS[method]
+    )
+    renamed = table.replace({"label": {"copepod": "zooplankter"}})
+    new = seston.train(renamed, tmp_path / "new", start=old.path, steps=0, settings={"int8": False})
+    before, after = weights(old.path), weights(new.path)
+    changed = [name for name in before if not torch.equal(before[name], after[name])]
+    assert len(changed) == 2
+    classes = [seston.load(model.path).classes for model in (old, new)]
+    for label in classes[1][:-1]:
+        assert torch.equal(
+            before[changed[0]][classes[0].index(label)], after[changed[0]][classes[1].index(label)]
+        )
+
+
+def test_what_a_start_trained_on_is_never_scored(table, first, tmp_path):
+    given = table.assign(split=["train", "test"] * 90)
+    result = seston.train(given, tmp_path / "m", start=first, steps=1)
+    assert result.scores.images < 40 and "earlier model trained on" in result.notes[0]
+
+
+@pytest.mark.parametrize("options", [{"method": "mdfa"}, {"settings": {"backbone": "resnet18"}}])
+def test_a_start_fixes_the_network(table, first, tmp_path, options):
+    with pytest.raises(SestonError, match="cannot change"):
+        seston.train(table, tmp_path / "m", start=first, steps=1, **options)
+
+
+@pytest.mark.parametrize("helps", [False, True])
+def test_unlabelled_pictures_are_kept_only_if_they_do_no_harm(
+    table, first, labelled, cruise, tmp_path, monkeypatch, helps
+):
+    accuracies = iter([0.5, 0.4 + 0.2 * helps])
+    monkeypatch.setattr(Training, "_validation_accuracy", lambda _: next(accuracies))
+    options = {"steps": 60, "settings": PLAIN, "unlabelled": [cruise, labelled]}
+    model = seston.train(table, tmp_path / "m", **options).path
+    is_unchanged = all(map(torch.equal, weights(model).values(), weights(first).values()))
+    assert is_unchanged != helps
+    assert list(read_seen(model).values()).count("unlabelled") == 48 * helps
+    assert [path.name for path in tmp_path.glob("m*")] == ["m"]
+
+
+def test_two_teachers_are_averaged(table, first, model, tmp_path, monkeypatch):
+    told, draw = [], Lesson.draw
+    monkeypatch.setattr(Lesson, "draw", lambda self, *a: told.append(self) or draw(self, *a))
+    seston.train(table, tmp_path / "m", steps=1, settings=PLAIN, teacher=[first, model])
+    files = table["path"][told[0].rows]
+    mean = (seston.load(first).probabilities(files) + model.probabilities(files)) / 2
+    assert told[0].teacher == pytest.approx(mean.to_numpy(), abs=1e-4)
+
+
+def test_the_input_grows_to_its_full_size(table, tmp_path, monkeypatch):
+    sides, draw = [], Lesson.draw
+
+    def noted(*arguments):
+        sides.append((batch := draw(*arguments)).inputs.shape[-1])
+        return batch
+
+    monkeypatch.setattr(Lesson, "draw", noted)
+    growing = {"input_size": 96, "first_scale": 0.34}
+    seston.train(table, tmp_path / "m", steps=8, settings=PLAIN | growing)
+    assert sides == sorted(sides) and set(sides) == {32, 64, 96}
+    with pytest.raises(SestonError, match="one input size only"):
+        seston.train(
+            table,
+            tmp_path / "v",
+            steps=1,
+            settings=PLAIN | growing | {"backbone": "vit_tiny_patch16_224"},
+        )
+
+
+def test_care_averages_the_views_of_doubtful_pictures_alone(table, first, model, tmp_path, cruise):
+    weak = seston.load(first)
+    squares = [weak.card.preprocessing.square(read_picture(path)) for path in table["path"]]
+    square = squares[weak.classify(squares)["score"].argmin()]
+    logs = np.log(weak.probabilities([oriented(square, view) for view in range(8)])).mean()
+    assert weak.careful().probabilities(square).iloc[0].to_numpy() == pytest.approx(
+        np.exp(logs) / np.exp(logs).sum(), abs=1e-3
+    )
+    plain, careful = (m.probabilities(table["path"]) for m in (model, model.careful()))
+    is_sure = plain.max(axis=1) > 0.995
+    pd.testing.assert_frame_equal(plain[is_sure], careful[is_sure])
+    assert is_sure.any() and not plain.equals(careful)
+    seston.classify(cruise, model, tmp_path / "run")
+    with pytest.raises(SestonError, match="another model"):
+        seston.classify(cruise, model, tmp_path / "run", careful=True)
