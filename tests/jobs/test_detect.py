@@ -15,6 +15,7 @@ from seston.datasets.boxes import read_boxed
 from seston.datasets.specimens import draw_sample
 from seston.runs.decisions import Decision, record
 from seston.sources.pictures import read_picture
+from seston.training.gpu_engine import on_device
 
 
 @pytest.fixture(scope="module")
@@ -214,6 +215,13 @@ def test_a_detector_learns_and_is_scored_only_on_what_it_has_not_seen(detector, 
     metrics = json.loads((tmp_path / "scores/metrics.json").read_text())
     assert metrics["map50"] == pytest.approx(detector.scores.map50) and metrics["map50"] > 0.6
     assert result.scores.images == detector.scores.images < len(read_boxed(boxed)) / 3
+
+
+def test_the_pytorch_engine_finds_the_same_boxes(detector, boxed):
+    files = read_boxed(boxed).files[:5]
+    ours, theirs = on_device(detector.path, "cpu")(files), seston.load(detector.path)(files)
+    assert len(ours)
+    pd.testing.assert_frame_equal(ours, theirs, atol=0.01)
 
 
 def test_a_detector_tracks_a_film_and_tiles_a_mosaic(detector, tmp_path):

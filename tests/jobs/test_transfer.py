@@ -79,6 +79,23 @@ def test_unlabelled_pictures_are_kept_only_if_they_do_no_harm(
     assert [path.name for path in tmp_path.glob("m*")] == ["m"]
 
 
+def test_a_handful_of_labels_changes_only_what_the_user_left_open(table, first, tmp_path):
+    few = table.groupby("label").head(10)
+    recipes = [
+        seston.load(seston.train(few, tmp_path / name, steps=1, **options).path).card.recipe
+        for name, options in {
+            "few": {"settings": PLAIN},
+            "upright": {"settings": PLAIN | {"orientations": "mirror"}},
+        }.items()
+    ]
+    assert [recipe["rotation"] for recipe in (*recipes, seston.load(first).card.recipe)] == [
+        180,
+        0,
+        0,
+    ]
+    assert recipes[0]["learning_rate"] == PLAIN["learning_rate"]
+
+
 def test_two_teachers_are_averaged(table, first, model, tmp_path, monkeypatch):
     told, draw = [], Lesson.draw
     monkeypatch.setattr(Lesson, "draw", lambda self, *a: told.append(self) or draw(self, *a))
@@ -86,26 +103,6 @@ def test_two_teachers_are_averaged(table, first, model, tmp_path, monkeypatch):
     files = table["path"][told[0].rows]
     mean = (seston.load(first).probabilities(files) + model.probabilities(files)) / 2
     assert told[0].teacher == pytest.approx(mean.to_numpy(), abs=1e-4)
-
-
-def test_the_input_grows_to_its_full_size(table, tmp_path, monkeypatch):
-    sides, draw = [], Lesson.draw
-
-    def noted(*arguments):
-        sides.append((batch := draw(*arguments)).inputs.shape[-1])
-        return batch
-
-    monkeypatch.setattr(Lesson, "draw", noted)
-    growing = {"input_size": 96, "first_scale": 0.34}
-    seston.train(table, tmp_path / "m", steps=8, settings=PLAIN | growing)
-    assert sides == sorted(sides) and set(sides) == {32, 64, 96}
-    with pytest.raises(SestonError, match="one input size only"):
-        seston.train(
-            table,
-            tmp_path / "v",
-            steps=1,
-            settings=PLAIN | growing | {"backbone": "vit_tiny_patch16_224"},
-        )
 
 
 def test_care_averages_the_views_of_doubtful_pictures_alone(table, first, model, tmp_path, cruise):

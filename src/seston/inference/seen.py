@@ -13,7 +13,7 @@ from seston.inference.card import SEEN
 UNLABELLED = "unlabelled"
 
 # A picture that played several parts is recorded under the first of these.
-_PRECEDENCE = {"train": 0, "val": 1, "copy": 2, UNLABELLED: 3, "test": 4}
+_PRECEDENCE = {"train": 0, "val": 1, "copy": 2, "test": 3, UNLABELLED: 4}
 
 
 def joined(records: Iterable[tuple[int, str]]) -> dict[int, str]:

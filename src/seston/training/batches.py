@@ -13,7 +13,6 @@ from seston.common.errors import SestonError
 from seston.common.progress import progress
 from seston.datasets.copies import Indices
 from seston.inference.engine import Floats
-from seston.inference.preprocess import resize
 from seston.networks.base import Network, as_images
 from seston.training.augment import augment
 from seston.training.examples import Examples
@@ -57,15 +56,10 @@ class Lesson:
         settings: Settings,
         random: np.random.Generator,
         device: torch.device,
-        done: float = 1,
     ) -> Batch:
         rows = self.rows[picks]
         if self.encoded is None:
-            side = settings.side_at(done)
-            squares = [
-                augment(resize(self.examples.squares[row], side, side), settings, random)
-                for row in rows
-            ]
+            squares = [augment(self.examples.squares[row], settings, random) for row in rows]
             inputs = as_images(torch.from_numpy(np.stack(squares)).to(device))
         else:
             inputs = torch.tensor(self.encoded[picks], device=device)
@@ -117,13 +111,3 @@ def check_cacheable(network: Network, settings: Settings) -> None:
             "Cached features cannot train anything that comes before them, such as an encoder or "
             "input attention. Set cache = false, or freeze those parts or switch them off."
         )
-
-
-@torch.no_grad()
-def check_growable(network: Network, settings: Settings) -> None:
-    if (side := settings.side_at(0)) == settings.input_size:
-        return
-    try:
-        network.eval().encode(torch.zeros(1, 3, side, side))
-    except (AssertionError, RuntimeError) as error:
-        raise SestonError("This network takes one input size only. Set first_scale = 1.") from error

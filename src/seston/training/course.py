@@ -21,7 +21,7 @@ class Course(Protocol):
     def begin(self, network: Network, device: torch.device) -> None: ...
 
     def loss(
-        self, network: nn.Module, random: np.random.Generator, done: float
+        self, network: nn.Module, random: np.random.Generator
     ) -> tuple[Tensor, dict[str, float]]:
         """For one step's batch, with any other scores to go in the history."""
 
@@ -43,11 +43,11 @@ class ClassCourse:
             self._training.cache_features(network, device)
 
     def loss(
-        self, network: nn.Module, random: np.random.Generator, done: float
+        self, network: nn.Module, random: np.random.Generator
     ) -> tuple[Tensor, dict[str, float]]:
         settings, picks = self._settings, self._sampler.next_batch(random)
-        batch = self._training.draw(picks, settings, random, self._device, done)
-        batch = self._with_more(batch, random, done)
+        batch = self._training.draw(picks, settings, random, self._device)
+        batch = self._with_more(batch, random)
         scores = network(batch.inputs, batch.sizes, is_encoded=settings.cache).scores.float()
         losses = functional.cross_entropy(
             scores, batch.labels, label_smoothing=settings.label_smoothing, reduction="none"
@@ -79,5 +79,5 @@ class ClassCourse:
     def restore(self, state: dict[str, Tensor]) -> None:
         self._sampler.doubt, self._sampler.queue = state["doubt"].numpy(), state["queue"].numpy()
 
-    def _with_more(self, batch: Batch, random: np.random.Generator, done: float) -> Batch:
+    def _with_more(self, batch: Batch, random: np.random.Generator) -> Batch:
         return batch

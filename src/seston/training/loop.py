@@ -93,7 +93,7 @@ class Trainer:
         torch.manual_seed(int(random.integers(2**63)))
         settings = self._settings
         with precision(self._team.device, self._team.half):
-            loss, scores = self._course.loss(self._shared, random, done)
+            loss, scores = self._course.loss(self._shared, random)
         if not math.isfinite(loss.item()):
             raise Diverged(f"The loss became {loss.item()} at step {step + 1}. {self._cause(step)}")
         set_learning_rate(self._optimiser, settings, done)

@@ -21,7 +21,7 @@ from seston.inference.card import HISTORY, ModelCard
 from seston.inference.model import Model
 from seston.networks.base import Network
 from seston.training.allowance import Allowance, part_with_every_class
-from seston.training.batches import Lesson, check_cacheable, check_growable
+from seston.training.batches import Lesson, check_cacheable
 from seston.training.budget import Budget
 from seston.training.calibration import fit_calibration
 from seston.training.checkpoint import Checkpoint
@@ -41,6 +41,7 @@ from seston.training.trust import MIN_VALIDATION_IMAGES, fit_trust
 _LEAST_STEPS = 200
 """A few dozen epochs of a tiny set would be too few updates to learn anything."""
 
+_FEW_PER_CLASS = 20
 _SHARE_FOR_THE_TEACHER = 0.4
 _UNLABELLED_EPOCHS = 20
 
@@ -83,7 +84,7 @@ class Training:
         self._labelled = labelled
         self.unlabelled_hashes: list[int] = []
         self.checkpoint = Checkpoint(model, request.identity(), overwrite)
-        classes = _classes(labelled.table.query("split in ['', 'train']")["label"])
+        classes = _classes(labels := labelled.table.query("split in ['', 'train']")["label"])
         for teacher in request.teachers:
             teacher_columns(teacher, classes)
         if self.checkpoint.facts:
@@ -95,6 +96,8 @@ class Training:
                 choose_settings(request.recipe, *task, seconds, request.team.device)
             )
         self.recipe = request.recipe.changed(**self._choices)
+        if labels.value_counts().mean() <= _FEW_PER_CLASS:
+            self.recipe = self.recipe.changed(**request.recipe.if_few)
         self._build(classes)
 
     def learn(self, examples: Examples, split: Split) -> None:
@@ -125,7 +128,11 @@ class Training:
         if not len(self._validation.rows):
             raise SestonError("--unlabelled needs validation images, to see that it does no harm.")
         known, scratch = examples.hashes.tolist(), self.checkpoint.path.parent
+        began = time.monotonic()
         with unlabelled_lesson(pictures, examples.preprocessing, known, scratch) as unlabelled:
+            # Reading them must not shorten the training that they are compared with.
+            budget = replace(budget, started=budget.started + time.monotonic() - began)
+            self._request = replace(self._request, budget=budget)
             self._fit(curve)
             self._self_train(curve, unlabelled)
 
@@ -173,7 +180,6 @@ class Training:
         torch.manual_seed(self._request.seed)
         self._classes = classes
         self._network: Network = self.recipe.build(classes, self._request.descriptions)
-        check_growable(self._network, self.recipe.settings)
         if self._request.start:
             take_weights(self._network, classes, self._request.start)
         if self.recipe.settings.cache:

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -18,9 +18,6 @@ from seston.networks.base import Network, Options, Task
 Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=16, le=8192)]
 
-_GROWN_BY = 0.75
-_GROWTH_STEP = 32
-
 
 class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     """The keys that all methods share. `docs/training.md` describes each."""
@@ -29,7 +26,6 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     input_size: Side
     input_sizes: list[Side] = []
     fit: Fit = "pad"
-    first_scale: Annotated[float, Field(gt=0, le=1)] = 1
 
     orientations: Literal["all", "flips", "mirror", "none"] = "all"
     rotation: Annotated[float, Field(ge=0, le=180)] = 0
@@ -62,12 +58,6 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     keep: Literal["last", "best"] = "last"
     int8: bool = True
 
-    def side_at(self, done: float) -> int:
-        """Small pictures are quicker to learn from, so the input may grow as training goes."""
-        scale = self.first_scale + (1 - self.first_scale) * done / _GROWN_BY
-        side = _GROWTH_STEP * max(1, round(scale * self.input_size / _GROWTH_STEP))
-        return min(side, self.input_size) if scale < 1 else self.input_size
-
     def only_turning(self) -> Self:
         changes = "rotation", "zoom", "shift", "brightness", "contrast", "saturation"
         return self.model_copy(update=dict.fromkeys(changes, 0) | {"smallest_crop": 1})
@@ -78,6 +68,8 @@ class Recipe:
     method: str
     settings: Settings
     options: Options
+    if_few: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that suit a handful of images per class, where the user has set no others."""
 
     @property
     def reads_descriptions(self) -> bool:
@@ -108,12 +100,14 @@ def load_recipe(
             f"There is no method '{method}'. A timm network is named as timm:resnet50."
         )
     shipped = _shipped(family)
+    if_few = shipped.pop("if_few", {})
     name, own = _choose(recipe, shipped)
     own |= dict(overrides or {}) | ({"backbone": backbone} if backbone else {})
     # What the user has set is no longer for the machine to choose.
     fixed: dict[str, Any] = {"input_sizes": []} if "input_size" in own else {}
     fixed |= {"frozen_if_short": 0} if "frozen" in own else {}
     keys = shipped["default"] | shipped[name] | fixed | own
+    can_turn = keys.get("orientations", "all") == "all"
     known = [*Settings.model_fields, *options_type.model_fields]
     for key in keys.keys() - set(known):
         raise unknown_choice(f"{method} recipe key", key, known)
@@ -122,6 +116,7 @@ def load_recipe(
             method,
             Settings(**{k: v for k, v in keys.items() if k in Settings.model_fields}),
             options_type(**{k: v for k, v in keys.items() if k in options_type.model_fields}),
+            {k: v for k, v in if_few.items() if can_turn and k not in own},
         )
     except ValidationError as error:
         first = error.errors()[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from seston.common.errors import SestonError
 from seston.datasets.labelled_set import LabelledSet
@@ -73,24 +73,23 @@ class SelfTrainingCourse(ClassCourse):
         super().restore(state)
         self._guesses = state["guesses"]
 
-    def _with_more(self, batch: Batch, random: np.random.Generator, done: float) -> Batch:
+    def _with_more(self, batch: Batch, random: np.random.Generator) -> Batch:
         lesson, settings = self._unlabelled, self._settings
         wanted = _UNLABELLED_PER_LABELLED * settings.batch_size
         picks = random.integers(len(lesson.rows), size=3 * wanted // 2)
-        guesses = self._guessed(picks, random, self._network)
+        guesses = self._guessed(picks, random)
         # Always as many, since each new shape of batch costs the convolutions a slow first call.
         sureness, labels = guesses.max(dim=1)
         best = sureness.topk(wanted).indices
-        more = lesson.draw(picks[best.numpy()], settings, random, self._device, done)
+        more = lesson.draw(picks[best.numpy()], settings, random, self._device)
         labels = labels[best].where(sureness[best] > _SURE_FROM, -100).to(self._device)
         return batch.followed_by(more._replace(labels=labels))
 
     @torch.no_grad()
-    def _guessed(
-        self, picks: np.ndarray, random: np.random.Generator, network: nn.Module
-    ) -> Tensor:
+    def _guessed(self, picks: np.ndarray, random: np.random.Generator) -> Tensor:
         plain = self._unlabelled.draw(picks, self._settings.only_turning(), random, self._device)
-        scores = network.eval()(plain.inputs, plain.sizes, is_encoded=self._settings.cache).scores
+        network = self._network.eval()
+        scores = network(plain.inputs, plain.sizes, is_encoded=self._settings.cache).scores
         network.train()
         guesses = scores.float().softmax(dim=1).cpu() + self._guesses[picks]
         self._guesses[picks] = guesses = guesses / guesses.sum(dim=1, keepdim=True)

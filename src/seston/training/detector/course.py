@@ -40,7 +40,7 @@ class BoxCourse:
         self._device = device
 
     def loss(
-        self, network: nn.Module, random: np.random.Generator, done: float
+        self, network: nn.Module, random: np.random.Generator
     ) -> tuple[Tensor, dict[str, float]]:
         squares = []
         for _ in range(self._settings.batch_size):
