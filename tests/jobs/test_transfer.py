@@ -1,5 +1,7 @@
 """Learning from other models and from unlabelled pictures, and looking twice."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,8 @@ from seston.inference.seen import read_seen
 from seston.sources.pictures import read_picture
 from seston.training.batches import Lesson
 from seston.training.pipeline import Training
+from seston.training.recipe import load_recipe
+from seston.training.self_training import SelfTrainingCourse
 
 PLAIN = TINY | {"int8": False}
 
@@ -120,3 +124,26 @@ def test_care_averages_the_views_of_doubtful_pictures_alone(table, first, model,
     seston.classify(cruise, model, tmp_path / "run")
     with pytest.raises(SestonError, match="another model"):
         seston.classify(cruise, model, tmp_path / "run", careful=True)
+
+
+@pytest.mark.parametrize(("overgrown", "taught"), [(False, 1), (True, 0)])
+def test_a_class_that_swallows_another_is_taught_the_first_labels(random, overgrown, taught):
+    pictures = SimpleNamespace(
+        squares=np.zeros((40, 8, 8, 3), np.uint8), sizes=np.ones((40, 2), "f")
+    )
+    lesson = Lesson(pictures, np.arange(40), np.arange(40) % 2)
+    network, settings = OneAnswer(), load_recipe("fast", overrides={"batch_size": 6}).settings
+    course = SelfTrainingCourse(lesson, lesson, lesson, settings)
+    course.begin(network, torch.device("cpu"))
+    network.answer = 1
+    course._guesses[:] = torch.tensor([0.0, 1])
+    course._most[1] = 10 if overgrown else 40
+    batch = course._with_more(lesson.draw(np.arange(2), settings, random, "cpu"), random)
+    assert batch.labels[2:].tolist() == [taught] * 4
+
+
+class OneAnswer(torch.nn.Module):
+    answer = 0
+
+    def forward(self, images, *_, **__):
+        return SimpleNamespace(scores=9 * torch.eye(2)[[self.answer] * len(images)])

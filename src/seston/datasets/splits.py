@@ -154,9 +154,7 @@ def without_known(
     split: Split, hashes: NDArray[np.uint64], copies: Indices, seen: Mapping[int, str]
 ) -> Split:
     """Keep pictures that a teacher or a starting model trained on out of the scores."""
-    is_known = np.array(
-        [seen.get(value) in ("train", COPY) for value in hashes.tolist()]
-    )
+    is_known = np.array([seen.get(value) in ("train", COPY) for value in hashes.tolist()])
     leaks = np.isin(copies, copies[is_known]) & np.isin(split.parts, ["val", "test"])
     if not leaks.any():
         return split

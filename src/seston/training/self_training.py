@@ -23,6 +23,7 @@ MOST_PICTURES = 50_000
 
 _UNLABELLED_PER_LABELLED = 2
 _SURE_FROM = 0.7
+_MOST_GROWTH = 1.25
 
 
 def unlabelled_set(samples: list[Sample]) -> LabelledSet:
@@ -58,13 +59,15 @@ class SelfTrainingCourse(ClassCourse):
         labelled = max(2, settings.batch_size // (1 + _UNLABELLED_PER_LABELLED))
         super().__init__(training, validation, settings.model_copy(update={"batch_size": labelled}))
         self._unlabelled = unlabelled
-        self._guesses = torch.zeros(len(unlabelled.rows), int(training.labels.max()) + 1)
 
     def begin(self, network: Network, device: torch.device) -> None:
         super().begin(network, device)
         self._network = network
         if self._settings.cache:
             self._unlabelled.cache_features(network, device)
+        self._guesses = torch.tensor(self._unlabelled.scores(network, device)).softmax(dim=1)
+        self._first_labels = self._guesses.argmax(dim=1)
+        self._most = _MOST_GROWTH * (self._class_sizes() + 1)
 
     def state(self) -> dict[str, Tensor]:
         return super().state() | {"guesses": self._guesses}
@@ -80,10 +83,16 @@ class SelfTrainingCourse(ClassCourse):
         guesses = self._guessed(picks, random)
         # Always as many, since each new shape of batch costs the convolutions a slow first call.
         sureness, labels = guesses.max(dim=1)
+        # Left alone, a class can feed on its own mistakes until it has swallowed another.
+        is_overgrown = (self._class_sizes() > self._most)[labels]
+        labels = labels.where(~is_overgrown, self._first_labels[picks])
         best = sureness.topk(wanted).indices
         more = lesson.draw(picks[best.numpy()], settings, random, self._device)
         labels = labels[best].where(sureness[best] > _SURE_FROM, -100).to(self._device)
         return batch.followed_by(more._replace(labels=labels))
+
+    def _class_sizes(self) -> Tensor:
+        return self._guesses.argmax(dim=1).bincount(minlength=self._guesses.shape[1])
 
     @torch.no_grad()
     def _guessed(self, picks: np.ndarray, random: np.random.Generator) -> Tensor:
