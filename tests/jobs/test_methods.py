@@ -13,6 +13,7 @@ from seston import SestonError
 from seston.datasets.specimens import KINDS
 from seston.inference.seen import read_seen
 from seston.training import machine
+from seston.training.budget import Budget
 from seston.training.checkpoint import Checkpoint
 from seston.training.distil import blend_with_teacher
 from seston.training.history import History
@@ -145,9 +146,24 @@ def test_the_distillation_loss():
 def test_the_default_fits_the_machine_and_the_minutes(monkeypatch, seconds, chosen):
     monkeypatch.setattr(machine, "_seconds_per_image", lambda work, side: 0.008)
     recipe = load_recipe("mdfa", overrides={"backbone": "test_vit", "weights": "random"})
-    assert machine.choose_settings(recipe, KINDS, {}, 1000, seconds, torch.device("cpu")) == chosen
+    task = KINDS, {}, 1000, Budget(seconds, None), torch.device("cpu")
+    assert machine.choose_settings(recipe, *task) == chosen
     fixed = load_recipe("mdfa", overrides={"input_size": 48})
-    assert machine.choose_settings(fixed, KINDS, {}, 1000, seconds, torch.device("cpu")) == {}
+    assert machine.choose_settings(fixed, *task) == {}
+
+
+@pytest.mark.parametrize(
+    ("seconds", "steps", "side"),
+    [(300, None, None), (3600, None, 128), (None, 1000, None), (None, 8000, 128)],
+)
+def test_a_long_budget_buys_a_larger_input(monkeypatch, seconds, steps, side):
+    monkeypatch.setattr(machine, "_seconds_per_image", lambda work, side: 0.004)
+    task = KINDS, {}, 1000, Budget(seconds, steps), torch.device("cpu")
+    keys = {"backbone": "test_efficientnet", "weights": "random"}
+    assert machine.choose_settings(load_recipe("fast", None, keys), *task).get("input_size") == side
+    for fixed in ({"input_size": 48}, {"orientations": "none"}):
+        recipe = load_recipe("fast", None, keys | fixed)
+        assert "input_size" not in machine.choose_settings(recipe, *task)
 
 
 def test_weights_that_cannot_be_downloaded_are_an_error(labelled, tmp_path, command, monkeypatch):

@@ -1,5 +1,6 @@
 """Learning from other models and from unlabelled pictures, and looking twice."""
 
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -107,6 +108,39 @@ def test_two_teachers_are_averaged(table, first, model, tmp_path, monkeypatch):
     files = table["path"][told[0].rows]
     mean = (seston.load(first).probabilities(files) + model.probabilities(files)) / 2
     assert told[0].teacher == pytest.approx(mean.to_numpy(), abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def student(table, model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("student") / "m"
+    return seston.load(seston.train(table, folder, steps=15, settings=PLAIN, teacher=model).path)
+
+
+def test_a_student_asks_its_teacher_about_close_calls_alone(student, model, table, tmp_path):
+    def changed(name, opinion):
+        shutil.copytree(student.folder, tmp_path / name)
+        student.card.model_copy(update={"second_opinion": opinion}).write(tmp_path / name)
+        return seston.load(tmp_path / name)
+
+    huge = np.kron(read_picture(table["path"][0]), np.ones((12, 12, 1), np.uint8))
+    images = [huge, *table["path"]]
+    own, theirs = changed("alone", None).probabilities(images), model.probabilities(images)
+    both = own**0.3 * theirs**0.7
+    both = both.div(both.sum(axis=1), axis=0)
+    for below in (float(own.max(axis=1).median()), 1.1):
+        opinion = student.card.second_opinion.model_copy(update={"asked_below": below})
+        expected = np.where(own.max(axis=1).to_numpy()[:, None] < below, both, own)
+        found = changed(str(below), opinion).probabilities(images)
+        assert found.to_numpy() == pytest.approx(expected, abs=1e-3)
+    right = [(m(table["path"])["best_guess"] == table["label"]).mean() for m in (student, model)]
+    assert right[0] > right[1] - 0.05 > (own[1:].idxmax(axis=1) == list(table["label"])).mean()
+
+
+def test_a_student_notices_another_teacher(student, first, tmp_path):
+    folder = shutil.copytree(student.folder, tmp_path / "m")
+    shutil.copytree(first, folder / "teacher", dirs_exist_ok=True)
+    with pytest.raises(SestonError, match="holds another model"):
+        seston.load(folder)
 
 
 def test_care_averages_the_views_of_doubtful_pictures_alone(table, first, model, tmp_path, cruise):

@@ -8,9 +8,10 @@ import xxhash
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
-from seston.common.errors import SestonError
+from seston.common.errors import SestonError, some
 from seston.common.files import read_versioned, write_json
 from seston.inference.preprocess import Preprocessing
+from seston.inference.shipped import NAMED_MODELS
 
 FORMAT_VERSION = 1
 
@@ -20,6 +21,7 @@ INT8_GRAPH = "model.int8.onnx"
 NOVELTY_GRAPH = "novelty.onnx"
 PROBES = "probes.npz"
 WEIGHTS = "weights.safetensors"
+TEACHER = "teacher"
 SEEN = "seen.parquet"
 SPLIT = "split.csv"
 HISTORY = "history.csv"
@@ -79,6 +81,14 @@ class Trust(BaseModel, frozen=True):
     novelty: Graph
 
 
+class SecondOpinion(BaseModel, frozen=True):
+    """A student's teacher, which is kept in the student's folder."""
+
+    identity: str
+    asked_below: float
+    """The student's own score."""
+
+
 class DetectorSettings(BaseModel, frozen=True):
     training_side: int
     """The training images' usual long side, which was resized to the input size."""
@@ -99,6 +109,7 @@ class ModelCard(BaseModel, frozen=True):
     calibration: Calibration
     trust: Trust | None = None
     """Without it, the model never abstains."""
+    second_opinion: SecondOpinion | None = None
     detection: DetectorSettings | None = None
     graphs: list[Graph]
     """Best first. The float graph is always the last."""
@@ -110,13 +121,22 @@ class ModelCard(BaseModel, frozen=True):
     def identity(self) -> str:
         """Equal for two models only when they give the same answers."""
         decisive = {"classes", "preprocessing", "calibration", "trust", "detection", "graphs"}
+        decisive |= {"second_opinion"} if self.second_opinion else set()
         return xxhash.xxh3_64_hexdigest(self.model_dump_json(include=decisive).encode())
+
+    def columns(self, classes: list[str]) -> NDArray[np.intp]:
+        """Where each stands among this model's classes, in any letter case, or -1."""
+        places = {name.casefold(): place for place, name in enumerate(self.classes)}
+        return np.array([places.get(name.casefold(), -1) for name in classes])
 
     @classmethod
     def read(cls, folder: Path, task: Task | None = "classify") -> Self:
         if not (folder / CARD).is_file():
             problem = f"has no {CARD}" if folder.exists() else "does not exist"
-            raise SestonError(f"{folder} {problem}. Give a folder that `seston train` wrote.")
+            raise SestonError(
+                f"{folder} {problem}. Give a folder that `seston train` wrote, or the shipped "
+                f"model's name: {some(NAMED_MODELS)}."
+            )
         try:
             card = cls.model_validate(read_versioned(folder / CARD, FORMAT_VERSION))
         except ValidationError as error:

@@ -1,7 +1,6 @@
 """Features for finding look-alikes and for light classifiers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -9,8 +8,6 @@ from seston.common.parallel import batched, ordered_map
 from seston.inference.engine import Floats
 from seston.inference.model import Model
 from seston.sources.pictures import Pixels
-
-GENERAL_MODEL = Path(__file__).parents[1] / "models" / "general"
 
 _WIDTH = 192
 _MOST_TO_FIT = 4000

@@ -7,7 +7,8 @@ import numpy as np
 
 from seston.common.parallel import batched, ordered_map
 from seston.datasets.labelled_set import LabelledSet
-from seston.inference.model import Model, Scored
+from seston.inference.model import Model
+from seston.inference.reading import Scored
 
 
 def score_labelled(

@@ -1,55 +1,35 @@
 """A trained model, loaded for use."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from seston import __version__
 from seston.common.errors import SestonError
-from seston.common.files import PathLike
-from seston.common.parallel import Item, batched, ordered_map
+from seston.common.parallel import batched, ordered_map
 from seston.common.progress import say
-from seston.inference.card import ModelCard
+from seston.inference.card import TEACHER, ModelCard
 from seston.inference.careful import reconsidered
 from seston.inference.engine import Engine, Floats, Outputs, load_engine
 from seston.inference.novelty import Novelty
 from seston.inference.probes import Probes
+from seston.inference.reading import Pictures, Scored, each_picture, pixels_of, read_each
 from seston.runs.reasons import DOUBTFUL, REASONS, UNCLASSIFIED, UNFAMILIAR
 from seston.runs.strangeness import overall
-from seston.sources import pictures
-from seston.sources.pictures import Pixels, UnreadablePicture
+from seston.sources.pictures import Pixels
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Picture = PathLike | NDArray[Any] | Image.Image
-Pictures = Picture | Iterable[Picture]
-
-
-@dataclass(frozen=True)
-class Scored:
-    """The outcome for one batch. The arrays have a row for each readable picture."""
-
-    probabilities: Floats
-    features: Floats
-    extras: Floats
-    novelty: Floats
-    """By features and by optics. NaN if the model cannot tell."""
-    shapes: NDArray[np.int32]
-    hashes: NDArray[np.uint64]
-    unreadable: dict[int, str]
-    """The reason, by position in the batch."""
-
-    def readable(self, batch: Sequence[Item]) -> list[Item]:
-        return [item for position, item in enumerate(batch) if position not in self.unreadable]
+_TEACHERS_WEIGHT = 0.7
+_LARGEST_KEPT_BYTES = 2**20
 
 
 class Model:
@@ -66,6 +46,11 @@ class Model:
                 say(f"On this processor {self.name}'s int8 graph errs, so its float one is used.")
                 self._engine, self._exact = self._exact, None
         self._novelty = self.card.trust and Novelty(folder, self.card.trust.novelty)
+        self._teacher = None
+        if card.second_opinion:
+            self._teacher = Model(folder / TEACHER)
+            if self._teacher.card.identity != card.second_opinion.identity:
+                raise SestonError(f"{folder / TEACHER} holds another model. Copy {folder} again.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads it from its folder, once."""
@@ -89,6 +74,7 @@ class Model:
     def careful(self) -> Self:
         """The same model, but it looks at doubtful pictures from more sides."""
         (careful := copy(self)).is_careful = True
+        careful._teacher = self._teacher.careful() if self._teacher else None
         return careful
 
     def classify(self, images: Pictures, microns_per_pixel: float | None = None) -> "pd.DataFrame":
@@ -133,22 +119,25 @@ class Model:
         microns_per_pixel: float | None = None,
     ) -> Scored:
         """Read, prepare and run one batch on the calling thread."""
-        preprocessing = self.card.preprocessing
-        squares, read = read_each(readers, preprocessing.square)
-        widths = len(self.classes), 0, len(self.card.extra_columns)
-        outputs = Outputs(*(np.empty((0, width), np.float32) for width in widths))
-        if squares:
-            inputs = (
-                np.stack(squares),
-                preprocessing.sizes(read.shapes, microns_per_pixel or np.nan),
-            )
-            outputs = self._run(*inputs)
-            if self._novelty:
-                read.novelty[:] = self._novelty(outputs.features, *inputs)
-        probabilities = self.card.calibration.probabilities(outputs.scores)
-        return replace(
-            read, probabilities=probabilities, features=outputs.features, extras=outputs.extras
-        )
+        preprocessing, microns = self.card.preprocessing, microns_per_pixel or np.nan
+        prepared, read = read_each(readers, self._prepare)
+        if not prepared:
+            widths = len(self.classes), 0, len(self.card.extra_columns)
+            odds, features, extras = (np.empty((0, width), np.float32) for width in widths)
+            return replace(read, probabilities=odds, features=features, extras=extras)
+        squares, kept = zip(*prepared, strict=True)
+        inputs = np.stack(squares), preprocessing.sizes(read.shapes, microns)
+        scores, features, extras = self._run(*inputs)
+        if self._novelty:
+            read.novelty[:] = self._novelty(features, *inputs)
+        odds = self.card.calibration.probabilities(scores)
+        if self._teacher and (opinion := self.card.second_opinion):
+            rows = np.flatnonzero(odds.max(axis=1) < opinion.asked_below)
+            if len(rows):
+                theirs = self._teacher._opinion([kept[r] for r in rows], read.shapes[rows], microns)
+                columns = self._teacher.card.columns(self.classes)
+                odds[rows] = both_opinions(odds[rows], theirs[:, columns])
+        return replace(read, probabilities=odds, features=features, extras=extras)
 
     def reasons(self, scored: Scored) -> NDArray[np.uint8]:
         """Why each picture is unclassified, as a place in `REASONS`. 0 is a label to believe."""
@@ -159,6 +148,20 @@ class Model:
             )
             reasons[overall(scored.novelty) > 1] = UNFAMILIAR
         return reasons
+
+    def _prepare(self, pixels: Pixels) -> tuple[Pixels, Pixels]:
+        """Its square, and what a teacher would need: few are asked about, so that can wait."""
+        square = self.card.preprocessing.square(pixels)
+        if not self._teacher:
+            return square, square
+        is_small = pixels.nbytes <= _LARGEST_KEPT_BYTES
+        return square, pixels if is_small else self._teacher.card.preprocessing.square(pixels)
+
+    def _opinion(self, kept: list[Pixels], shapes: NDArray[np.int32], microns: float) -> Floats:
+        preprocessing = self.card.preprocessing
+        squares = np.stack([preprocessing.square(pixels) for pixels in kept])
+        scores = self._run(squares, preprocessing.sizes(shapes, microns)).scores
+        return self.card.calibration.probabilities(scores)
 
     def _passes_its_probes(self) -> bool:
         """Whether int8 strays from its stored scores by less than those did from the float ones."""
@@ -212,27 +215,6 @@ class Model:
         )
 
 
-def read_each(
-    readers: Sequence[Callable[[], Pixels]], prepare: Callable[[Pixels], Pixels]
-) -> tuple[list[Pixels], Scored]:
-    """The readable pictures, prepared, and an outcome that as yet has no scores."""
-    prepared, shapes, hashes, unreadable = [], [], [], {}
-    for position, read in enumerate(readers):
-        try:
-            pixels = read()
-        except UnreadablePicture as error:
-            unreadable[position] = str(error)
-            continue
-        prepared.append(prepare(pixels))
-        shapes.append(pixels.shape[:2])
-        hashes.append(pictures.picture_hash(pixels))
-    nothing, sides = np.empty(0, np.float32), np.array(shapes, np.int32).reshape(-1, 2)
-    novelty = np.full((len(shapes), 2), np.nan, np.float32)
-    return prepared, Scored(
-        nothing, nothing, nothing, novelty, sides, np.array(hashes, np.uint64), unreadable
-    )
-
-
 @lru_cache(2)
 def _reloaded(folder: Path, identity: str, is_careful: bool, version: str) -> Model:
     if version != __version__:
@@ -242,26 +224,7 @@ def _reloaded(folder: Path, identity: str, is_careful: bool, version: str) -> Mo
     return model.careful() if is_careful else model
 
 
-def load(model: PathLike | Model) -> Model:
-    return model if isinstance(model, Model) else Model(Path(model))
-
-
-def each_picture(images: Pictures) -> Iterator[Picture]:
-    if isinstance(images, np.ndarray):
-        is_stack = images.ndim == 4 or (images.ndim == 3 and images.shape[2] > 4)
-        yield from images if is_stack or images.dtype.kind in "OU" else [images]
-    elif isinstance(images, str | os.PathLike | Image.Image):
-        yield images
-    else:
-        yield from images
-
-
-def pixels_of(image: Picture) -> Pixels:
-    if isinstance(image, np.ndarray):
-        return pictures.from_array(image)
-    if not isinstance(image, Image.Image):
-        return pictures.read_picture(os.fspath(image))
-    try:
-        return pictures.from_pillow(image)
-    except OSError as error:
-        raise UnreadablePicture(f"it is cut off or damaged ({error})") from error
+def both_opinions(student: Floats, teacher: Floats) -> Floats:
+    """A weighted geometric mean of their probabilities."""
+    odds = student ** (1 - _TEACHERS_WEIGHT) * teacher**_TEACHERS_WEIGHT + 1e-30
+    return odds / odds.sum(axis=1, keepdims=True)

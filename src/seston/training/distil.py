@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from torch import Tensor
 from torch.nn import functional
 
@@ -21,8 +20,7 @@ TEACHER_WEIGHT = 0.5
 
 
 def teacher_columns(teacher: Model, classes: list[str]) -> Indices:
-    known = pd.Index([name.casefold() for name in teacher.classes])
-    columns = known.get_indexer([name.casefold() for name in classes])
+    columns = teacher.card.columns(classes)
     if unknown := [name for name, column in zip(classes, columns, strict=True) if column < 0]:
         raise SestonError(
             f"The teacher {teacher.folder} does not know {some(unknown)}. "
@@ -61,7 +59,7 @@ def _ask(
             if time.monotonic() > deadline:
                 break
     asked = np.count_nonzero(~np.isnan(answers[:, 0]))
-    say(f"The teacher {teacher.name} scored {asked:,} of {len(rows):,} training images.")
+    say(f"The teacher {teacher.name} scored {asked:,} of {len(rows):,} images.")
     return answers[rows]
 
 

@@ -11,6 +11,7 @@ import torch
 from seston.common.parallel import usable_cores
 from seston.datasets.splits import TEST_SHARE, VAL_SHARE
 from seston.networks.base import Network
+from seston.training.budget import Budget
 from seston.training.recipe import Recipe
 
 _TIMED_BATCHES = (8, 48)
@@ -19,6 +20,8 @@ _LONG_ENOUGH_SECONDS = 0.05
 # A larger input is worth its cost only while training can still go this far.
 _WANTED_EPOCHS = 1.5
 _WANTED_IMAGES = 3000
+
+_LONG_FROM_IMAGES = 300_000
 
 SHARE_FOR_CACHING = 0.5
 _SHARE_FOR_LEARNING = 0.85
@@ -39,12 +42,19 @@ def choose_settings(
     classes: list[str],
     descriptions: Mapping[str, str],
     images: int,
-    seconds: float,
+    budget: Budget,
     device: torch.device,
 ) -> dict[str, Any]:
-    """The largest of the recipe's `input_sizes` that `seconds` allow, and how much to freeze."""
-    settings = recipe.settings
-    if not settings.input_sizes or seconds == float("inf"):
+    """The keys that suit how far the budget goes on this machine."""
+    settings, seconds = recipe.settings, budget.seconds_for_training(reserved=0)
+    if "if_long" in recipe.cases:
+        if budget.steps is not None:
+            shown = budget.steps * settings.batch_size
+        else:
+            network = recipe.build(classes, descriptions)
+            shown = int(seconds / _seconds_to_learn(network, settings.input_size, device))
+        return dict(recipe.cases["if_long"]) if shown >= _LONG_FROM_IMAGES else {}
+    if not settings.input_sizes or budget.seconds is None:
         return {}
     smallest = min(settings.input_sizes)
     network = recipe.changed(input_size=smallest).build(classes, descriptions)

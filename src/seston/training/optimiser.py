@@ -6,6 +6,7 @@ from collections import defaultdict
 import torch
 
 from seston.networks.base import Network
+from seston.training.muon import Muon, mixing_weights
 from seston.training.recipe import Settings
 
 
@@ -17,19 +18,23 @@ def make_optimiser(network: Network, settings: Settings) -> torch.optim.Optimize
         for depth, layer in enumerate(reversed(stack))
         for parameter in layer
     }
+    mixing = mixing_weights(network) if settings.optimiser == "muon" else set()
     alike = defaultdict(list)
     for parameter in network.parameters():
         if parameter.requires_grad:
             decay = settings.weight_decay if parameter.ndim > 1 else 0.0
-            alike[scales.get(parameter, 1.0), decay].append(parameter)
+            alike[scales.get(parameter, 1.0), decay, parameter in mixing].append(parameter)
     groups = [
-        {"params": parameters, "scale": scale, "weight_decay": decay}
-        for (scale, decay), parameters in alike.items()
+        {"params": parameters, "scale": scale, "weight_decay": decay, "orthogonal": orthogonal}
+        for (scale, decay, orthogonal), parameters in alike.items()
     ]
     if settings.optimiser == "sgd":
         return torch.optim.SGD(groups, settings.learning_rate, momentum=0.9)
+    betas = 0.9, settings.beta2
+    if settings.optimiser == "muon":
+        return Muon(groups, settings.learning_rate, betas)
     kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
-    return kind(groups, settings.learning_rate, betas=(0.9, settings.beta2), fused=True)
+    return kind(groups, settings.learning_rate, betas, fused=True)
 
 
 def set_learning_rate(optimiser: torch.optim.Optimizer, settings: Settings, done: float) -> None:

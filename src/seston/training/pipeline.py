@@ -34,6 +34,7 @@ from seston.training.history import History
 from seston.training.loop import Trainer
 from seston.training.machine import choose_settings, prepare_processor
 from seston.training.recipe import Recipe
+from seston.training.second_opinion import quick_teacher
 from seston.training.self_training import SelfTrainingCourse, unlabelled_lesson
 from seston.training.starting import take_weights
 from seston.training.trust import MIN_VALIDATION_IMAGES, fit_trust
@@ -90,14 +91,16 @@ class Training:
         if self.checkpoint.facts:
             self._choices = self.checkpoint.facts["plan"]["choices"]
         else:
-            seconds = request.budget.seconds_for_training(reserved=0)
-            task = classes, request.descriptions, len(labelled)
+            task = request.recipe, classes, request.descriptions
             self._choices = request.team.agreed(
-                choose_settings(request.recipe, *task, seconds, request.team.device)
+                choose_settings(*task, len(labelled), request.budget, request.team.device)
             )
         self.recipe = request.recipe.changed(**self._choices)
+        self._kept_teacher = None
+        if "if_teacher_is_kept" in self.recipe.cases and (kept := quick_teacher(request.teachers)):
+            self._kept_teacher, self.recipe = kept, self.recipe.for_case("if_teacher_is_kept")
         if labels.value_counts().mean() <= _FEW_PER_CLASS:
-            self.recipe = self.recipe.changed(**request.recipe.if_few)
+            self.recipe = self.recipe.for_case("if_few")
         self._build(classes)
 
     def learn(self, examples: Examples, split: Split) -> None:
@@ -164,8 +167,8 @@ class Training:
         if len(self._validation.rows) < MIN_VALIDATION_IMAGES:
             say("With so few validation images, the model cannot leave anything unclassified.")
             return card
-        trust = fit_trust(card, engine, folder, *lessons, self._allowance.remembered)
-        return card.model_copy(update={"trust": trust})
+        remembered = self._allowance.remembered
+        return fit_trust(card, engine, folder, *lessons, remembered, self._kept_teacher)
 
     @property
     def notes(self) -> list[str]:
@@ -193,10 +196,9 @@ class Training:
         request, settings, training = self._request, self.recipe.settings, self._training
         if request.teachers:
             seconds = _SHARE_FOR_THE_TEACHER * request.budget.seconds_for_training(reserved=0)
-            rows = np.array(training.examples.rows)[training.rows]
-            training.teacher = ask_teachers(
-                request.teachers, self._labelled, rows, self._classes, seconds
-            )
+            self._ask(request.teachers, training, seconds)
+        if self._kept_teacher and len(self._validation.rows):
+            self._ask([self._kept_teacher], self._validation, math.inf)
         course = ClassCourse(training, curve, settings)
         trainer = Trainer(self._network, settings, course, request.seed, request.team)
         steps = math.ceil(settings.epochs * len(training.rows) / settings.batch_size)
@@ -206,6 +208,10 @@ class Training:
             request.budget, steps, self._allowance.reserved, self.checkpoint, plan
         )
         self._history = trainer.history
+
+    def _ask(self, teachers: Sequence[Model], lesson: Lesson, seconds: float) -> None:
+        rows = np.array(lesson.examples.rows)[lesson.rows]
+        lesson.teacher = ask_teachers(teachers, self._labelled, rows, self._classes, seconds)
 
     def _self_train(self, curve: Lesson, unlabelled: Lesson) -> None:
         """After a whole training without them, which stands if they do no good."""

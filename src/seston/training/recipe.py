@@ -42,7 +42,7 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     easy_share: Annotated[float, Field(gt=0, le=1)] = 1
     label_smoothing: Share = 0
 
-    optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
+    optimiser: Literal["adamw", "adam", "muon", "sgd"] = "adamw"
     learning_rate: Annotated[float, Field(gt=0)]
     weight_decay: Annotated[float, Field(ge=0)] = 0
     schedule: Literal["linear", "cosine", "constant"] = "linear"
@@ -68,15 +68,23 @@ class Recipe:
     method: str
     settings: Settings
     options: Options
-    if_few: Mapping[str, Any] = field(default_factory=dict)
-    """Settings that suit a handful of images per class, where the user has set no others."""
+    cases: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Keys that suit a special case, such as `if_few` labels, where the user has set no others."""
 
     @property
     def reads_descriptions(self) -> bool:
         return network_class(self.method).reads_descriptions
 
-    def changed(self, **settings: Any) -> Self:
-        return replace(self, settings=self.settings.model_copy(update=settings))
+    def changed(self, **keys: Any) -> Self:
+        own = {key: keys.pop(key) for key in keys.keys() & type(self.options).model_fields.keys()}
+        return replace(
+            self,
+            settings=self.settings.model_copy(update=keys),
+            options=self.options.model_copy(update=own),
+        )
+
+    def for_case(self, case: str) -> Self:
+        return self.changed(**self.cases.get(case, {}))
 
     def build(self, classes: list[str], descriptions: Mapping[str, str]) -> Network:
         described = {label: descriptions[label] for label in classes if label in descriptions}
@@ -100,14 +108,15 @@ def load_recipe(
             f"There is no method '{method}'. A timm network is named as timm:resnet50."
         )
     shipped = _shipped(family)
-    if_few = shipped.pop("if_few", {})
+    cases = {case: shipped.pop(case) for case in list(shipped) if case.startswith("if_")}
     name, own = _choose(recipe, shipped)
     own |= dict(overrides or {}) | ({"backbone": backbone} if backbone else {})
     # What the user has set is no longer for the machine to choose.
     fixed: dict[str, Any] = {"input_sizes": []} if "input_size" in own else {}
     fixed |= {"frozen_if_short": 0} if "frozen" in own else {}
     keys = shipped["default"] | shipped[name] | fixed | own
-    can_turn = keys.get("orientations", "all") == "all"
+    if keys.get("orientations", "all") != "all":
+        cases = {}  # They were measured on pictures that have no up or down.
     known = [*Settings.model_fields, *options_type.model_fields]
     for key in keys.keys() - set(known):
         raise unknown_choice(f"{method} recipe key", key, known)
@@ -116,7 +125,7 @@ def load_recipe(
             method,
             Settings(**{k: v for k, v in keys.items() if k in Settings.model_fields}),
             options_type(**{k: v for k, v in keys.items() if k in options_type.model_fields}),
-            {k: v for k, v in if_few.items() if can_turn and k not in own},
+            {case: {k: v for k, v in c.items() if k not in own} for case, c in cases.items()},
         )
     except ValidationError as error:
         first = error.errors()[0]

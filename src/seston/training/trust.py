@@ -12,11 +12,13 @@ from seston.counting.beliefs import Beliefs
 from seston.datasets.copies import Indices
 from seston.inference.card import NOVELTY_GRAPH, Graph, ModelCard, Trust
 from seston.inference.engine import Engine, Floats
+from seston.inference.model import Model
 from seston.inference.novelty import optics
 from seston.runs.writer import top_scores
 from seston.training.allowance import part_with_every_class
 from seston.training.batches import Lesson
 from seston.training.familiarity import Described, write_novelty
+from seston.training.second_opinion import keep_teacher
 
 MIN_VALIDATION_IMAGES = 10
 
@@ -29,21 +31,30 @@ _LEAST_GAIN = 0.05
 
 
 def fit_trust(
-    card: ModelCard, engine: Engine, folder: Path, training: Lesson, validation: Lesson, most: int
-) -> Trust:
-    """`most` is how many training pictures to remember."""
+    card: ModelCard,
+    engine: Engine,
+    folder: Path,
+    training: Lesson,
+    validation: Lesson,
+    most: int,
+    teacher: Model | None = None,
+) -> ModelCard:
+    """`most` is how many training pictures to remember. `teacher` has scored `validation`."""
     places = part_with_every_class(np.arange(len(training.rows)), training.labels, most)
     remembered = Lesson(training.examples, training.rows[places], training.labels[places])
     scores, held_out = _described(engine, validation)
     write_novelty(folder / NOVELTY_GRAPH, _described(engine, remembered)[1], held_out)
-    probabilities = card.calibration.probabilities(scores)
+    probabilities, opinion = card.calibration.probabilities(scores), None
+    if teacher and validation.teacher is not None:
+        opinion, probabilities = keep_teacher(teacher, folder, probabilities, validation.teacher)
     shares = (probabilities.sum(axis=0) + 0.5) / (len(scores) + 0.5 * len(card.classes))
     helps = adjusting_helps(probabilities, validation.labels, shares)
-    return Trust(
+    trust = Trust(
         doubtful_below=doubt_thresholds(probabilities, validation.labels).round(4).tolist(),
         class_shares=shares.tolist() if helps else None,
         novelty=Graph.of(folder / NOVELTY_GRAPH, engine.batch_size),
     )
+    return card.model_copy(update={"trust": trust, "second_opinion": opinion})
 
 
 def doubt_thresholds(probabilities: Floats, labels: Indices) -> NDArray[np.float64]:
