@@ -8,7 +8,7 @@ from hypothesis import settings
 
 import seston
 from seston.datasets.specimens import draw_labelled_set, draw_sample
-from seston.jobs.demo import SHIPPED_MODEL
+from seston.inference.shipped import DEMO_MODEL
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -16,7 +16,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def model():
-    return seston.load(SHIPPED_MODEL)
+    return seston.load(DEMO_MODEL)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -48,5 +49,8 @@ def serving(*arguments):
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield Server(process)
+            if process.poll() is None:
+                process.send_signal(signal.SIGINT)
+                assert "Traceback" not in process.communicate(timeout=30)[1]
         finally:
             process.kill()

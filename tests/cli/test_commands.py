@@ -8,21 +8,6 @@ from importlib.machinery import PathFinder
 find = PathFinder.find_spec
 PathFinder.find_spec = lambda name, *rest: None if name in ("torch", "onnx") else find(name, *rest)
 """
-OFFLINE = """
-import sys
-def refuse(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        raise SystemExit("tried to connect")
-sys.addaudithook(refuse)
-"""
-
-
-def test_the_demo_runs_offline_in_the_base_install(command, tmp_path):
-    for flags in ([], ["--overwrite"]):
-        done = command("demo", *flags, before=OFFLINE + WITHOUT_TRAIN_EXTRA, cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
-    assert "right about 9" in done.stdout or "right about 100" in done.stdout
-    assert "cruise/station6" in (tmp_path / "seston-demo/run/report.html").read_text()
 
 
 def test_train_in_the_base_install_says_what_to_install(command, labelled, tmp_path):

@@ -13,6 +13,7 @@ from seston.cli.printing import print_totals
 app = typer.Typer(
     name="seston",
     no_args_is_help=True,
+    epilog="Example: seston demo",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

@@ -9,6 +9,7 @@ import seston
 from seston.cli import options
 from seston.cli.options import output
 from seston.cli.printing import fail_if_any, print_totals
+from seston.common.errors import SestonError
 
 app = typer.Typer()
 
@@ -42,7 +43,17 @@ def count(
         overwrite=overwrite,
     )
     print_totals(counts)
-    typer.echo(f"Wrote {target or run / counts_name(by and by.lower())} and {run / REPORT}.")
+    table = target or run / counts_name(by and by.lower())
+    stale = [run / name for name in counts.attrs["not_refreshed"]]
+    if written := [str(path) for path in (table, run / REPORT) if path not in stale]:
+        typer.echo(f"Wrote {' and '.join(written)}.")
+    if table in stale:
+        raise SestonError(f"{table} lacks these counts. Close it and repeat, or give -o FILE.")
+    lacks_intervals = counts["low"].isna() & counts["count"].notna() & (counts["method"] != "MaxN")
+    if lacks_intervals.any():
+        typer.echo(f"Next, to correct the counts and get intervals: seston audit {run} -n 200")
+    else:
+        typer.echo(f"Next, to share them: seston export {run} --to FORMAT -o PATH")
 
 
 @app.command(epilog="Example: seston audit run -n 200 --taxon Dinophysis")
@@ -94,7 +105,7 @@ def review(
 ) -> None:
     """Label and check objects in the browser, or import labels."""
     if labels is None:
-        seston.review(
+        run = seston.review(
             data,
             folder,
             reviewer=reviewer,
@@ -105,6 +116,7 @@ def review(
             port=port,
             browser=browser,
         )
+        typer.echo(f"Your decisions are in {run}. Next: seston count {run}, or train on it.")
         return
     from seston.jobs.reviewable import as_run
 

@@ -10,7 +10,11 @@ from seston.cli import options
 from seston.cli.options import output
 from seston.cli.printing import print_table
 
-app = typer.Typer(no_args_is_help=True, help="Check, merge and split labelled sets.")
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Check, merge and split labelled sets.",
+    epilog="Example: seston dataset check labelled",
+)
 
 
 @app.command(epilog="Example: seston dataset check labelled -o checked")

@@ -105,6 +105,7 @@ def evaluate(
     samples: options.Samples = None,
     group_by: options.GroupBy = None,
     careful: options.Careful = False,
+    device: options.Device = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model on labelled images that it has not seen."""
@@ -115,10 +116,11 @@ def evaluate(
         samples=samples,
         group_by=group_by,
         careful=careful,
+        device=device,
         overwrite=overwrite,
     )
     print_scores(result.scores, result.notes)
-    typer.echo(f"Wrote {folder / 'metrics.json'} and {folder / 'report.html'}.")
+    typer.echo(f"Wrote {folder / 'metrics.json'}. Open {folder / 'report.html'} for the mistakes.")
     fail_if_any(result.unreadable)
 
 
@@ -134,6 +136,7 @@ def compare(
     recipe: options.Recipe = None,
     settings: options.Settings = None,
     weights: options.Weights = None,
+    device: options.Device = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compare variants over seeds or folds, in one table.
@@ -151,10 +154,11 @@ def compare(
         recipe=recipe,
         weights=weights,
         settings=options.parse_settings(settings or []),
+        device=device,
         overwrite=overwrite,
     )
     print_table(overall_table(result.comparison))
-    typer.echo(f"Wrote {folder / 'report.html'}, and its tables as CSV, Markdown and LaTeX.")
+    typer.echo(f"Wrote the table as CSV, Markdown and LaTeX. Open {folder / 'report.html'}.")
     fail_if_any(result.unreadable)
 
 

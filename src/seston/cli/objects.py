@@ -27,6 +27,7 @@ def inspect(
         )
     else:
         print_samples(table)
+        typer.echo("Next: seston classify INPUT -m MODEL -o RUN", err=True)
     unlisted = table[(table["status"] == "failed") & (table["objects"] == 0)]
     fail_if_any([f"{row.sample}: {row.note}" for row in unlisted.itertuples()])
 

@@ -20,9 +20,14 @@ DATA = typer.Argument(
 )
 DESCRIPTIONS = typer.Option(metavar="FILE", help="For clip: each class in words, as CSV or TOML.")
 Data = Annotated[Path, DATA]
-RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that classify wrote.")]
+RunFolder = Annotated[
+    Path, typer.Argument(metavar="RUN", help="A folder that classify or detect wrote.")
+]
 ModelFolder = Annotated[
-    Path, typer.Option("--model", "-m", metavar="MODEL", help="A folder that train wrote.")
+    Path,
+    typer.Option(
+        "--model", "-m", metavar="MODEL", help="A folder that train wrote, or north-sea-flowcam."
+    ),
 ]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace what seston wrote there before.")

@@ -1,5 +1,6 @@
 """Output folders, in which `--overwrite` replaces only what seston wrote."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,8 @@ from seston.common.files import read_versioned, write_json
 MANIFEST = ".seston-files.json"
 FORMAT_VERSION = 1
 
+_MARKS = {"model": "model.json", "run": "run.json", "study": "study.json"}
+
 
 def already_exists(path: Path) -> SestonError:
     return SestonError(f"{path} already exists. Choose another path, or add --overwrite.")
@@ -23,6 +26,29 @@ def not_ours(paths: Iterable[Path]) -> SestonError:
         f"seston replaces only what the same command wrote, and that is not so for {some(paths)}. "
         "Choose another path."
     )
+
+
+def check_kind(folder: Path, kind: str) -> None:
+    """Two kinds of output in one folder would replace each other's reports."""
+    for other, mark in _MARKS.items():
+        if other != kind and (folder / mark).exists():
+            raise _holds_another(folder, other, kind)
+
+
+def _holds_another(folder: Path, found: str, wanted: str) -> SestonError:
+    return SestonError(
+        f"{folder} holds seston's {found}, not the {wanted} that this command writes. "
+        "Choose another path."
+    )
+
+
+def check_writable(path: Path) -> None:
+    """Whether a file can be put at `path`, before the work that would fill it."""
+    folder = next(place for place in path.absolute().parents if place.exists())
+    if not folder.is_dir():
+        raise SestonError(f"{folder} is a file, so nothing can be written in it. Choose a folder.")
+    if not os.access(folder, os.W_OK):
+        raise SestonError(f"{folder} is read-only. Choose a path that you may write to.")
 
 
 @dataclass(frozen=True)
@@ -37,8 +63,11 @@ class OutputFolder:
         """Refuse, before any slow work, if writing `names` here would lose something."""
         if self.path.is_file():
             raise SestonError(f"{self.path} is a file. Give a folder to write the {self.kind} to.")
+        check_writable(self.path)  # It is built beside its place.
+        check_writable(self.path / MANIFEST)
         if not self.path.exists() or not any(self.path.iterdir()):
             return
+        check_kind(self.path, self.kind)
         if not self.overwrite:
             raise already_exists(self.path)
         ours = self._our_files()
@@ -89,8 +118,5 @@ class OutputFolder:
             return set()
         listing = read_versioned(self.path / MANIFEST, FORMAT_VERSION)
         if listing["kind"] != self.kind:
-            raise SestonError(
-                f"{self.path} holds seston's {listing['kind']}, not the {self.kind} that this "
-                "command writes. Choose another path."
-            )
+            raise _holds_another(self.path, listing["kind"], self.kind)
         return set(listing["files"])

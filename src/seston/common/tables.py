@@ -12,7 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from seston.common.files import replacing
-from seston.common.outputs import already_exists, not_ours
+from seston.common.outputs import already_exists, check_writable, not_ours
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +29,7 @@ def is_table_path(path: Path) -> bool:
 
 def check_table_target(path: Path, columns: Sequence[str], overwrite: bool) -> None:
     """Refuse to replace anything but an earlier table with these columns."""
+    check_writable(path)
     if not path.exists():
         return
     if not overwrite:

@@ -12,8 +12,8 @@ from seston.detection.boxes import Detections
 from seston.detection.tiles import Tile, joined, tiles
 from seston.inference.card import ModelCard
 from seston.inference.engine import OnnxSession, Session, checked_graph
-from seston.inference.model import Picture, Pictures, each_picture, pixels_of
 from seston.inference.preprocess import resize
+from seston.inference.reading import Picture, Pictures, each_picture, pixels_of
 from seston.sources.pictures import Pixels
 
 if TYPE_CHECKING:

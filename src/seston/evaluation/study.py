@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from seston.common.errors import SestonError, unknown_choice
 from seston.common.files import read_toml
+from seston.inference.shipped import NAMED_MODELS
 
 _PATH_KEYS = (
     "data",
@@ -100,6 +101,7 @@ def _with_paths_from(folder: Path, part: Any) -> Any:
     is_name = {
         "recipe": lambda v: not Path(v).suffix,
         "weights": lambda v: v in ("random", "pretrained"),
+        **dict.fromkeys(["teacher", "start"], lambda v: v in NAMED_MODELS),
     }
     paths = {
         key: str((folder / value).resolve())

@@ -10,7 +10,7 @@ import xxhash
 from seston.common.errors import SestonError
 from seston.common.files import read_versioned, write_json
 from seston.common.names import safe_name
-from seston.common.outputs import MANIFEST, already_exists, not_ours
+from seston.common.outputs import MANIFEST, already_exists, check_kind, not_ours
 from seston.datasets.boxes.boxed import BoxedSet
 from seston.datasets.labelled_set import LabelledSet
 from seston.inference.card import CARD, METRICS, ModelCard, checksum
@@ -32,6 +32,7 @@ class StudyFolder:
         if (path / RECORD).exists():
             self._runs = read_versioned(path / RECORD, FORMAT_VERSION)["runs"]
             return
+        check_kind(path, "study")
         if path.is_file() or (path.exists() and any(path.iterdir()) and not overwrite):
             raise already_exists(path)
         if taken := [path / n for n in (*derived, _MODELS, MANIFEST) if (path / n).exists()]:

@@ -19,7 +19,8 @@ from seston.common.progress import progress
 from seston.exports.request import Exported, Request
 from seston.inference.card import CARD
 from seston.inference.engine import Floats
-from seston.inference.model import Model, load
+from seston.inference.model import Model
+from seston.inference.shipped import model_folder
 from seston.runs.decisions import decided_labels
 from seston.runs.originals import Originals
 from seston.runs.overrides import Overrides
@@ -64,10 +65,10 @@ def write_class_files(request: Request) -> Exported:
 
 def _model(request: Request) -> Model:
     recorded = request.run.settings["model"]
-    folder = request.model or Path(recorded["path"])
+    folder = model_folder(request.model or recorded["path"])
     if (
         not (folder / CARD).exists()
-        or (model := load(folder)).card.identity != request.run.model_identity
+        or (model := Model(folder)).card.identity != request.run.model_identity
     ):
         raise SestonError(
             f"{folder} is not the model that made this run, {recorded['name']}. Give that with -m."

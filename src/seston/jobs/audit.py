@@ -9,6 +9,7 @@ import xxhash
 
 from seston.common.errors import SestonError, unknown_choice
 from seston.common.files import PathLike
+from seston.common.outputs import check_writable
 from seston.common.progress import say
 from seston.common.tables import write_frame
 from seston.counting.draw import draw
@@ -59,6 +60,8 @@ def _check(n: int | None, target: Path | None) -> None:
         raise SestonError(f"-n cannot be {n:,}. Give a number from 1 to {MOST_CHECKS:,}.")
     if target and target.suffix.lower() != ".csv":
         raise SestonError(f"{target} does not end in .csv. Name a file for the objects to check.")
+    if target:
+        check_writable(target)
     if target and target.exists():  # It may hold answers that were never imported.
         raise SestonError(f"{target} already exists. Choose another path.")
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from seston.common.errors import SestonError, require_extra
+from seston.common.errors import SestonError, require_extra, unknown_choice
 from seston.common.files import PathLike
+from seston.common.outputs import check_writable
 from seston.common.progress import say
 from seston.datasets.boxes import read_boxed
 from seston.datasets.boxes.boxed import BoxedSet
@@ -23,7 +24,8 @@ from seston.evaluation.study import Arguments, Study
 from seston.evaluation.study_folder import StudyFolder
 from seston.inference.card import REPORT
 from seston.inference.labelled import score_labelled
-from seston.inference.model import load
+from seston.inference.model import Model
+from seston.jobs.classifiers import check_classes
 from seston.jobs.train import train
 from seston.reports.comparison import FILES, write_comparison, write_detector_comparison
 from seston.reports.evaluation import read_predictions
@@ -38,10 +40,18 @@ class Compared:
     path: Path
     comparison: Comparison | DetectorComparison
     unreadable: list[str]
+    models: dict[str, list[Path]]
+    """Each trained variant's model folders, by seed or fold."""
 
     @property
     def table(self) -> pd.DataFrame:
         return self.comparison.summary
+
+    def model(self, variant: str) -> Path:
+        """The folder of that variant's first model."""
+        if variant not in self.models:
+            raise unknown_choice("trained variant", variant, self.models)
+        return self.models[variant][0]
 
 
 def compare(
@@ -54,6 +64,7 @@ def compare(
     recipe: str | None = None,
     weights: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
     overwrite: bool = False,
 ) -> Compared:
     """Train each variant over the study's seeds or folds, reusing the runs that are finished.
@@ -83,6 +94,9 @@ def compare(
     }
     trained = {v.name: plan.arguments(v, overrides) for v in plan.variant if not v.predictions}
     _check_recipes(trained, "detector" if isinstance(labelled, BoxedSet) else "fast")
+    check_writable(Path(output, REPORT))
+    if trained and isinstance(labelled, LabelledSet):
+        check_classes(labelled.name, set(labelled.table["label"]))
     folder = StudyFolder(Path(output), labelled, FILES, overwrite)
     requests = {
         (name, run): arguments | repeat
@@ -93,7 +107,9 @@ def compare(
     for number, (name, run) in enumerate(lacking, start=1):
         say(f"Run {number} of {len(lacking)}: {name}, {run}.")
         model = folder.model(name, run)
-        result = train(source, model, **requests[name, run], score_all=True, overwrite=True)
+        result = train(
+            source, model, **requests[name, run], score_all=True, device=device, overwrite=True
+        )
         speed = (
             _frame_rate(model, labelled)
             if isinstance(labelled, BoxedSet)
@@ -101,13 +117,14 @@ def compare(
         )
         folder.record(name, run, requests[name, run], speed, result.unreadable)
 
+    models = {name: [folder.model(name, run) for run in plan.repeats] for name in trained}
     if isinstance(labelled, BoxedSet):
         runs = pd.DataFrame(
             {"variant": n, "run": r} | folder.scores(n, r) | folder.costs(n, r) for n, r in requests
         )
         detectors = DetectorComparison.of(runs)
         write_detector_comparison(folder.path, plan.title, detectors)
-        return Compared(folder.path, detectors, [])
+        return Compared(folder.path, detectors, [], models)
     outcomes = {name: _outcome(folder, name, plan) for name in trained}
     tests = next(iter(outcomes.values())).tables if outcomes else _own_test(plan, labelled, outside)
     for name, predictions in outside.items():
@@ -115,7 +132,7 @@ def compare(
     ordered = [outcomes[variant.name] for variant in plan.variant]
     comparison = compare_outcomes(ordered, plan.baseline or ordered[0].name, bool(plan.folds))
     write_comparison(folder.path, plan.title, comparison, ordered)
-    return Compared(folder.path, comparison, folder.unreadable(requests))
+    return Compared(folder.path, comparison, folder.unreadable(requests), models)
 
 
 def _check_recipes(trained: Mapping[str, dict[str, Any]], method: str) -> None:
@@ -136,7 +153,7 @@ def _check_recipes(trained: Mapping[str, dict[str, Any]], method: str) -> None:
 
 def _speed(folder: Path, labelled: LabelledSet) -> float:
     """Images a second from file to scores, on all cores."""
-    model = load(folder)
+    model = Model(folder)
     rows = labelled.table.sample(_TIMED_IMAGES, replace=True, random_state=0).index.tolist()
     count = 2 * model.pictures_per_task
     while True:

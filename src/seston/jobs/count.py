@@ -1,5 +1,6 @@
 """Count a run's objects by sample and label."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -34,6 +35,8 @@ def count(
     `output` names a `.csv` or `.parquet` file for another copy of the table. `samples` and `taxa`
     are tables, which the run keeps. `whole` declares that nothing was filtered out of its present
     samples. `setup` is its films' set-up. `by` pools each series by `day`, `week` or `month`.
+
+    A file that another program holds open is skipped, and listed in `attrs["not_refreshed"]`.
     """
     folder, target = Path(run), None if output is None else Path(output)
     if by:
@@ -53,14 +56,16 @@ def count(
         say(note)
     if target:
         write_frame(target, tables[by])
-    try:
-        for period, table in tables.items():
-            write_frame(folder / schema.counts_name(period), table)
-        write_text(
-            folder / schema.REPORT, count_report(opened, tally, tables[None], tables[by], by)
-        )
-    except PermissionError:
-        say(f"The counts or report in {folder} are open or read-only, and stay as they were.")
+    report = count_report(opened, tally, tables[None], tables[by], by)
+    writers = {schema.counts_name(p): partial(write_frame, frame=t) for p, t in tables.items()}
+    stale = []
+    for name, write in (writers | {schema.REPORT: partial(write_text, text=report)}).items():
+        try:
+            write(folder / name)
+        except PermissionError:
+            say(f"{folder / name} is open in another program or read-only, and is not refreshed.")
+            stale.append(name)
+    tables[by].attrs["not_refreshed"] = stale
     return tables[by]
 
 

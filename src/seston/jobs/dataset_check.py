@@ -24,8 +24,9 @@ from seston.detection.detector import Detector
 from seston.evaluation.boxes import run_trial
 from seston.evaluation.findings import Finding, box_findings, label_findings, picture_findings
 from seston.inference.card import SPLIT
-from seston.inference.features import GENERAL_MODEL, Reduction, features_of
-from seston.inference.model import load
+from seston.inference.features import Reduction, features_of
+from seston.inference.model import Model
+from seston.inference.shipped import GENERAL_MODEL
 from seston.jobs.reviewable import index_set
 from seston.jobs.train import train
 from seston.reports.datasets import findings_page
@@ -93,7 +94,7 @@ def check(
 def _disputed(labelled: LabelledSet, units: Indices) -> Iterator[Finding]:
     batches = []
     with progress("Comparing images", len(labelled)) as advance:
-        for batch in features_of(load(GENERAL_MODEL), labelled.readers):
+        for batch in features_of(Model(GENERAL_MODEL), labelled.readers):
             batches.append(batch.astype(np.float16))
             advance(len(batch))
     features = np.concatenate(batches, dtype=np.float32)

@@ -12,12 +12,11 @@ from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
 from seston.common.progress import say
 from seston.datasets.specimens import KINDS, draw_labelled_set, draw_sample
+from seston.inference.shipped import DEMO_MODEL
 from seston.jobs.classify import classify
 from seston.jobs.count import count
 from seston.jobs.train import train
 from seston.runs.schema import REPORT
-
-SHIPPED_MODEL = Path(__file__).parents[1] / "models" / "demo"
 
 _STATIONS = 6
 _OBJECTS_PER_STATION = 300
@@ -49,7 +48,7 @@ def demo(output: PathLike = "seston-demo", *, overwrite: bool = False) -> Demo:
             train_demo_model(staged / "labelled", staged / "model")
         else:
             say("Using the shipped model. With the 'train' extra, the demo trains its own.")
-            shutil.copytree(SHIPPED_MODEL, staged / "model", copy_function=shutil.copyfile)
+            shutil.copytree(DEMO_MODEL, staged / "model", copy_function=shutil.copyfile)
     objects = classify(folder / "cruise", folder / "model", folder / "run", overwrite=True).table()
     drawn = [truth.get(key) for key in zip(objects["sample"], objects["object"], strict=True)]
     accuracy = float(np.mean(objects["best_guess"] == drawn))

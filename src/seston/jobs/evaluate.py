@@ -19,10 +19,12 @@ from seston.evaluation.boxes import BoxScores
 from seston.evaluation.metrics import Scores, score_predictions
 from seston.evaluation.predictions import Predictions, predict
 from seston.inference.card import SPLIT, ModelCard
-from seston.inference.model import Model, load
+from seston.inference.model import Model
 from seston.inference.seen import read_seen
+from seston.inference.shipped import model_folder
 from seston.jobs.boxes import evaluate_detector
 from seston.jobs.held_out import unseen_rows
+from seston.jobs.load import load_classifier
 from seston.reports.evaluation import FILES, write_evaluation
 from seston.runs.typed_table import Typed
 from seston.sources.pictures import hash_text
@@ -46,6 +48,7 @@ def evaluate(
     samples: "Typed | None" = None,
     group_by: str | None = None,
     careful: bool = False,
+    device: str = "auto",
     overwrite: bool = False,
 ) -> Evaluated:
     """Score `best_guess` on the test split of `data`, or on all of it if it has none.
@@ -56,13 +59,13 @@ def evaluate(
     folder = None if output is None else OutputFolder(Path(output), "evaluation", overwrite)
     if folder:
         folder.check(FILES)
-    place = model.folder if isinstance(model, Model | Detector) else Path(model)
+    place = model.folder if isinstance(model, Model | Detector) else model_folder(model)
     if ModelCard.read(place, task=None).task == "detect":
         if not (boxed := read_boxed(data)):
             raise SestonError(f"{place} is a detector, and is scored on data with boxes.")
         box_scores, notes = evaluate_detector(boxed, place, folder)
         return Evaluated(folder.path if folder else None, box_scores, None, notes, [])
-    model = load(model.folder if isinstance(model, Detector) else model)
+    model = load_classifier(model if isinstance(model, Model) else place, device)
     model = model.careful() if careful else model
     labelled = read_labelled(data, samples).without_unclassified()
     is_test = (labelled.table["split"] == "test").to_numpy()

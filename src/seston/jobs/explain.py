@@ -10,6 +10,7 @@ from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
 from seston.common.progress import progress
 from seston.inference.card import ModelCard
+from seston.inference.shipped import model_folder
 from seston.reports.explanations import FILES, ExplanationReport
 from seston.sources import Inputs, as_paths, find_samples
 from seston.sources.pictures import UnreadablePicture
@@ -44,7 +45,7 @@ def explain(
         raise SestonError(
             f"That is {len(objects):,} images, and explain takes {MAX_IMAGES}. Pick some."
         )
-    cards = {path: ModelCard.read(path) for path in as_paths(models)}
+    cards = {path: ModelCard.read(path) for path in map(model_folder, as_paths(models))}
 
     from seston.evaluation.explainer import Explainer
     from seston.training.restore import restore_network

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from seston.common.errors import unknown_choice
 from seston.common.files import PathLike
+from seston.common.outputs import check_writable
 from seston.exports import FORMATS, writer
 from seston.exports.request import Exported, Request
 from seston.jobs.describe import described_run
@@ -29,6 +30,7 @@ def export(
     """
     if to.lower() not in FORMATS:
         raise unknown_choice("export format", to, FORMATS)
+    check_writable(Path(output))
     paths = (Path(path) if path else None for path in (root, model, metadata))
     opened = described_run(Path(run), samples, taxa)
     return writer(to.lower())(Request(opened, Path(output), overwrite, *paths))

@@ -8,6 +8,7 @@ from seston.common.files import PathLike
 from seston.common.outputs import OutputFolder
 from seston.datasets.descriptions import Descriptions, read_descriptions
 from seston.inference.card import SEEN, ModelCard
+from seston.inference.shipped import model_folder
 
 
 def extend(
@@ -17,7 +18,7 @@ def extend(
     require_extra("train")
     folder = OutputFolder(Path(output), "model", overwrite)
     folder.check()
-    card = ModelCard.read(Path(model))
+    card = ModelCard.read(model_folder(model))
     known = {name.casefold() for name in card.classes}
     new = {
         k: text for k, text in read_descriptions(descriptions).items() if k.casefold() not in known

@@ -1,6 +1,5 @@
 """Load a model for repeated calls."""
 
-from pathlib import Path
 from typing import cast
 
 from seston.common.devices import CPU, choose_device
@@ -8,6 +7,7 @@ from seston.common.files import PathLike
 from seston.detection.detector import Detector
 from seston.inference.card import WEIGHTS, ModelCard, Task
 from seston.inference.model import Model
+from seston.inference.shipped import model_folder
 
 
 def load(model: PathLike | Model | Detector, *, device: str = "auto") -> Model | Detector:
@@ -26,7 +26,7 @@ def load_detector(model: PathLike | Detector, device: str) -> Detector:
 def _loaded(model: PathLike | Model | Detector, task: Task | None, asked: str) -> Model | Detector:
     if isinstance(model, Model | Detector):
         return model
-    card = ModelCard.read(folder := Path(model), task)
+    card = ModelCard.read(folder := model_folder(model), task)
     has_no_choice = asked == "auto" and not (folder / WEIGHTS).exists()
     if has_no_choice or (device := choose_device(asked)) == CPU:
         return (Detector if card.task == "detect" else Model)(folder)

@@ -13,7 +13,8 @@ from seston.common.errors import SestonError, some
 from seston.common.parallel import batched, ordered_map
 from seston.counting.measures import Measures, measure, segment
 from seston.inference.engine import PICTURES_PER_TASK
-from seston.inference.model import Model, Scored, read_each
+from seston.inference.model import Model
+from seston.inference.reading import Scored, read_each
 from seston.runs.sheet import Sheet
 from seston.runs.writer import Batch
 from seston.sources.pictures import Pixels, UnreadablePicture

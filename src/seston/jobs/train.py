@@ -20,14 +20,13 @@ from seston.datasets.descriptions import (
 )
 from seston.datasets.labelled import Data, read_labelled
 from seston.datasets.labelled_set import LabelledSet
-from seston.datasets.splits import (
-    group_names,
-)
+from seston.datasets.splits import group_names
 from seston.evaluation.boxes import BoxScores
 from seston.evaluation.metrics import Scores
 from seston.inference import card as files
 from seston.inference.model import Model
 from seston.inference.seen import write_seen
+from seston.inference.shipped import model_folder
 from seston.jobs.boxes import train_detector
 from seston.jobs.classifiers import check_classes, train_classifier
 from seston.jobs.load import load_classifier
@@ -42,15 +41,9 @@ if TYPE_CHECKING:
 
 _SPLITS = ("grouped", "random", "fresh")
 _MODEL_FILES = (
-    *(
-        files.CARD,
-        files.FLOAT_GRAPH,
-        files.INT8_GRAPH,
-        files.NOVELTY_GRAPH,
-        files.PROBES,
-        files.WEIGHTS,
-    ),
-    *(files.SEEN, files.SPLIT, files.HISTORY, *FILES),
+    *(files.CARD, files.FLOAT_GRAPH, files.INT8_GRAPH, files.NOVELTY_GRAPH, files.PROBES),
+    *(files.WEIGHTS, files.SEEN, files.SPLIT, files.HISTORY, *FILES),
+    f"{files.TEACHER}/{files.CARD}",
 )
 
 
@@ -107,12 +100,11 @@ def train(
     device = choose_device(device)
     folder = OutputFolder(Path(output), "model", overwrite)
     folder.check(_MODEL_FILES)
+    source = Path(data) if isinstance(data, str | os.PathLike) else None
+    if source and source.resolve() == folder.path.resolve():
+        raise SestonError(f"{output} is the data itself. Give -o a folder for the model.")
     # A run may hold both reviewed boxes and labelled objects. The method then says which is meant.
-    wants_objects = (
-        method not in (None, "detector")
-        and isinstance(data, str | os.PathLike)
-        and is_run(Path(data))
-    )
+    wants_objects = method not in (None, "detector") and source and is_run(source)
     boxed = None if wants_objects else read_boxed(data)
     labelled = boxed or (None if data is None else read_labelled(data, samples, with_audits))
     if isinstance(labelled, LabelledSet):
@@ -133,7 +125,7 @@ def train(
             "--from and --unlabelled."
         )
     if start:
-        method, overrides = starting_keys(Path(start), method, overrides)
+        method, overrides = starting_keys(model_folder(start), method, overrides)
     method = (method or (DETECTOR if boxed else "fast")).lower()
     if method == DETECTOR and not boxed:
         raise SestonError("A detector needs boxes: give DATA in YOLO, COCO, VOC or CSIRO's format.")
@@ -163,7 +155,7 @@ def train(
         team,
         words,
         [load_classifier(master, str(team.device)) for master in masters],
-        Path(start) if start else None,
+        model_folder(start) if start else None,
         unlabelled_set(find_samples(unlabelled)) if unlabelled else None,
     )
     return Trained(

@@ -23,8 +23,8 @@ def review(
     root: PathLike | None = None,
     port: int = 0,
     browser: bool = True,
-) -> None:
-    """Serve the review page on this computer alone, until Ctrl-C.
+) -> Path:
+    """Serve the review page on this computer alone, until Ctrl-C. Return the run.
 
     `data` is a run, a labelled set or a folder. Decisions on the last two are kept in a run at
     `output`, by default beside them. `unlabelled` says that a folder's subfolders are no classes.
@@ -49,3 +49,4 @@ def review(
         if browser:
             webbrowser.open(f"http://127.0.0.1:{port}/")
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    return run

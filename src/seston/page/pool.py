@@ -15,8 +15,9 @@ from seston.common.files import replacing
 from seston.datasets.copies import Indices
 from seston.evaluation.light_head import clusters
 from seston.inference.engine import Floats
-from seston.inference.features import GENERAL_MODEL, Reduction, features_of
-from seston.inference.model import Model, load
+from seston.inference.features import Reduction, features_of
+from seston.inference.model import Model
+from seston.inference.shipped import GENERAL_MODEL
 from seston.page.catalogue import Catalogue
 from seston.runs import schema
 
@@ -95,7 +96,7 @@ def _model(catalogue: Catalogue) -> Model:
     recorded = catalogue.run.settings["model"]
     with suppress(SestonError):
         if recorded["path"] and recorded["identity"].startswith(
-            (model := load(recorded["path"])).card.identity
+            (model := Model(Path(recorded["path"]))).card.identity
         ):
             return model
-    return load(GENERAL_MODEL)
+    return Model(GENERAL_MODEL)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from seston import __version__
 from seston.common.errors import SestonError
 from seston.common.files import read_versioned, remove_scratch, replacing, write_json
-from seston.common.outputs import MANIFEST, already_exists, not_ours
+from seston.common.outputs import MANIFEST, already_exists, check_kind, check_writable, not_ours
 from seston.runs import schema, store
 from seston.runs.decisions import Decision, record_from_source
 from seston.runs.reasons import REASONS, UNCLASSIFIED
@@ -186,10 +186,14 @@ def writing_run(
 
 
 def _check_target(folder: Path, overwrite: bool) -> None:
+    check_writable(folder / schema.SETTINGS)
+    if (folder / schema.LABELS).exists():
+        store.given_tables(folder, "taxa")  # A store that cannot be used must stop an overwrite.
     if folder.is_file() or folder.suffix.lower() in (".tsv", ".txt", ".xlsx", ".json"):
         raise SestonError(f"{folder} names a file. Give a folder, or a name in .csv or .parquet.")
     if is_run(folder) or not folder.exists():
         return
+    check_kind(folder, "run")
     if not overwrite and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise already_exists(folder)
     if taken := [folder / name for name in _OUR_NAMES if (folder / name).exists()]:

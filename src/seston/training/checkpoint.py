@@ -89,4 +89,7 @@ class Checkpoint:
 def write_tensors(
     tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None
 ) -> None:
+    path.touch()
+    usual_mode = path.stat().st_mode  # The library's own would shut out the user's colleagues.
     save_file({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, path, metadata)
+    path.chmod(usual_mode)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import torch
 
 from seston.common.errors import SestonError
@@ -35,9 +34,7 @@ def take_weights(network: Network, classes: list[str], folder: Path) -> None:
     """All of them, but where each class has a row, only those of the classes that both have."""
     card = ModelCard.read(folder)
     earlier, own = restore_network(folder, card).state_dict(), network.state_dict()
-    rows = pd.Index([c.casefold() for c in card.classes]).get_indexer(
-        [c.casefold() for c in classes]
-    )
+    rows = card.columns(classes)
     for name in own.keys() & earlier.keys():
         if name.startswith(network.per_class):
             own[name][rows >= 0] = earlier[name][rows[rows >= 0]]
