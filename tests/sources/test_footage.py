@@ -11,6 +11,7 @@ from PIL import Image
 import seston
 from seston import SestonError
 from seston.sources.footage import find_footage, live
+from seston.sources.footage.video import frame_at
 
 
 def shades(count, shape=(48, 64, 3)):
@@ -121,3 +122,13 @@ def test_a_live_source_is_saved_in_parts_that_outlive_overwrite(stream, tmp_path
     assert (
         seston.detect(write_video(tmp_path / "b.mp4", shades(5)), run, overwrite=True).samples == 4
     )
+
+
+def test_a_frame_is_found_by_its_time_across_chapters(tmp_path):
+    files = [tmp_path / "a.mp4", tmp_path / "b.mp4"]
+    for file, start in zip(files, (0, 100), strict=True):
+        write_video(file, (np.full((32, 32, 3), start + 5 * n, np.uint8) for n in range(20)))
+    for number in (0, 13, 19, 20, 39):
+        assert frame_at(files, number / 25).mean() == pytest.approx(5 * number, abs=2.4)
+    with pytest.raises(SestonError, match="cannot be decoded"):
+        frame_at(files, 9)
