@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import cut_off
 from instruments import NEW_BIN, grey, write_annotations, write_bin
 
 import seston
@@ -110,3 +111,14 @@ def test_a_contradictory_taxa_table_is_refused_and_not_kept(run, rows, cause):
     with pytest.raises(SestonError, match=cause):
         seston.count(run, taxa=pd.DataFrame({"label": ["a", "b"]} | rows))
     assert "living" not in seston.count(run)
+
+
+def test_intervals_allow_for_lost_pictures_and_for_counting_error(weeks, tmp_path, model):
+    counts = seston.count(weeks).query(f"sample == '{BINS[1]}'").set_index("label")
+    ends = counts[["objects_per_l_low", "objects_per_l_high"]] * 0.004
+    # Garwood's exact limits for six and for none.
+    assert ends.loc["egg"].tolist() == pytest.approx([2.202, 13.06], abs=0.01)
+    assert ends.loc["copepod"].tolist() == pytest.approx([0, 3.689], abs=0.01)
+    cut_off(tmp_path / f"raw/{BINS[1]}.roi")
+    seston.classify(tmp_path / "raw", model, weeks)
+    assert eggs(seston.count(weeks).query(f"sample == '{BINS[1]}'"), "low", "high") == [[4, 6]]

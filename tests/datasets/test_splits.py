@@ -83,3 +83,9 @@ def test_groups_come_from_a_column_or_a_pattern():
     assert group_names(table, r"^d(\d)") == ["1", "2"]
     with pytest.raises(SestonError, match=r"does not match d2_b\.png"):
         group_names(table, "d1")
+
+
+def test_what_an_earlier_model_was_tested_on_stays_in_the_test():
+    trained = split_of("ab" * 50).rows("train")[:5]
+    hashes = np.random.default_rng(0).integers(0, 2**64, 100, np.uint64)
+    assert set(split_of("ab" * 50, held=hashes[trained].tolist()).parts[trained]) == {"test"}

@@ -19,3 +19,8 @@ def test_scores_by_hand():
     assert scores["f2"] == pytest.approx(7 / 11 * 5 / (5 + 4 + 1))
     assert (scores["precision"], scores["recall"]) == (0.5, 0.5)
     assert 0.6 < best_threshold(trial) < 0.9
+
+
+def test_a_box_of_another_class_is_no_match():
+    found = Detections(np.float32([[0, 0, 10, 10]] * 2), np.float32([[0, 0.9], [0.6, 0]]))
+    assert Judged("a", np.float32([[0, 0, 0, 10, 10]]), found, []).matches().tolist() == [-1, 0]

@@ -121,3 +121,31 @@ def test_a_model_trained_in_microns_is_fed_microns(tmp_path, random):
     for microns, guess in [(1, "20 microns"), (2, "40 microns")]:
         objects = seston.classify(data, model, tmp_path / "run", samples=scale(microns)).table()
         assert set(objects.query("width_px == 20")["best_guess"]) == {guess}
+
+
+def test_a_sheet_of_films_takes_clock_times_shares_and_other_units(tmp_path):
+    text = "sample,setup,start,end,frame_left,pixels_per_micron\na,Flow cell,1:30,0:02:00,10%,4"
+    assert rows_of(tmp_path, text)["a"] == {
+        **{"setup": "flow", "start_s": 90, "end_s": 120},
+        **{"frame_left": 0.1, "microns_per_pixel": 0.25},
+    }
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "cause"),
+    [
+        ("start_s,end_s", "9,5", "is not past its start_s"),
+        ("start_s", "1:2:3:4", "is not a time in the film"),
+        ("setup", "towed", "is not one of flow"),
+        ("frame_left", "10", "needs its % sign"),
+        ("depth_m", "-5", "is negative"),
+        ("gps_track", "absent.gpx", "is not a file"),
+        ("gps_track", "cut.gpx", "is cut off"),
+        ("gps_track", "point.csv", "two or more sound positions"),
+    ],
+)
+def test_a_wrong_cell_about_a_film_is_named(tmp_path, columns, cells, cause):
+    (tmp_path / "cut.gpx").write_text("<gpx><trkpt")
+    (tmp_path / "point.csv").write_text("lat,lon\n58,11")
+    with pytest.raises(SestonError, match=cause):
+        rows_of(tmp_path, f"sample,{columns}\na,{cells}")
