@@ -15,7 +15,8 @@ import seston
 from seston.datasets.labelled import read_labelled
 from seston.evaluation.findings import label_findings
 from seston.evaluation.light_head import checking_order, class_odds, clusters, starting_order
-from seston.inference.features import GENERAL_MODEL, Reduction, features_of
+from seston.inference.features import Reduction, features_of
+from seston.inference.shipped import GENERAL_MODEL
 
 
 def replay(features, labels, batch: int, most: int):
