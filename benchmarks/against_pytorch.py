@@ -5,6 +5,7 @@ repeated if they are few.
 """
 
 import time
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ import torch
 import typer
 
 import seston
-from seston.common.parallel import batched
 from seston.inference.model import Model
 from seston.networks.base import Network
 from seston.sources.pictures import read_picture

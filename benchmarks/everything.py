@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import time
 from contextlib import chdir, redirect_stdout
+from itertools import batched
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,7 @@ from review_page import time_requests
 from video import repeated
 
 from seston.cli.commands import app
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.common.progress import silenced
 from seston.datasets.labelled import read_labelled
 from seston.sources.pictures import read_picture

@@ -8,6 +8,7 @@ import tempfile
 import time
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import batched
 from pathlib import Path
 from statistics import median
 
@@ -15,7 +16,6 @@ import numpy as np
 import typer
 
 import seston
-from seston.common.parallel import batched
 from seston.jobs.filling import described
 from seston.jobs.scorer import Scorer
 from seston.runs.sheet import Sheet

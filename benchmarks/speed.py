@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import time
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import yardsticks
 from commands import measure
 
 import seston
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.inference.engine import Engine
 from seston.inference.model import Model
 from seston.sources import find_samples

@@ -4,6 +4,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,6 @@ import onnxruntime
 import timm
 import torch
 from PIL import Image
-
-from seston.common.parallel import batched
 
 BATCH_SIZE = 32
 

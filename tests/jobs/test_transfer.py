@@ -78,7 +78,9 @@ def test_unlabelled_pictures_are_kept_only_if_they_do_no_harm(
     monkeypatch.setattr(Training, "_validation_accuracy", lambda _: next(accuracies))
     options = {"steps": 60, "settings": PLAIN, "unlabelled": [cruise, labelled]}
     model = seston.train(table, tmp_path / "m", **options).path
-    is_unchanged = all(map(torch.equal, weights(model).values(), weights(first).values()))
+    is_unchanged = all(
+        map(torch.equal, weights(model).values(), weights(first).values(), strict=True)
+    )
     assert is_unchanged != helps
     assert list(read_seen(model).values()).count("unlabelled") == 48 * helps
     assert [path.name for path in tmp_path.glob("m*")] == ["m"]

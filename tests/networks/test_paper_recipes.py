@@ -29,7 +29,9 @@ def test_a_step_at_full_size_changes_the_weights(method, millions):
     torch.nn.functional.cross_entropy(scores, torch.arange(2)).backward()
     make_optimiser(network, recipe.settings).step()
     after = [p for p in network.parameters() if p.requires_grad]
-    assert all(p.isfinite().all() for p in after) and not all(map(torch.equal, before, after))
+    assert all(p.isfinite().all() for p in after) and not all(
+        map(torch.equal, before, after, strict=True)
+    )
 
 
 def test_the_papers_trio_keeps_its_own_sizes():

@@ -89,7 +89,9 @@ def test_the_controls():
     endings = [
         prompt.split("like ")[1][:-1] for prompt in build("clip", words, prompts="shuffled").prompts
     ]
-    assert sorted(endings) == sorted(CLASSES) and all(map(str.__ne__, endings, CLASSES))
+    assert sorted(endings) == sorted(CLASSES) and all(
+        map(str.__ne__, endings, CLASSES, strict=True)
+    )
 
 
 def test_a_prompt_is_refused_past_77_tokens():

@@ -58,7 +58,14 @@ def test_random_tables_read_back(tmp_path_factory, annotations, encoding, types,
     assert [item.validation and item.validation.label for item in sample.objects()] == [
         label if status == "validated" else None for label, status in annotations
     ]
-    assert all(map(np.array_equal, (p[..., 0] for p in pictures_of(sample).values()), pictures))
+    assert all(
+        map(
+            np.array_equal,
+            (p[..., 0] for p in pictures_of(sample).values()),
+            pictures,
+            strict=True,
+        )
+    )
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_random_runs_read_back_from_either_table(tmp_path_factory, shapes, remov
     (sample,) = find_samples(folder)
     read, facts = pictures_of(sample), sample.facts
     assert list(read) == [str(n + 1) for n in range(len(shapes))]
-    assert all(map(np.array_equal, read.values(), pictures))
+    assert all(map(np.array_equal, read.values(), pictures, strict=True))
     assert (sample.name, facts.volume_ml, facts.microns_per_pixel, facts.time) == (
         "run",
         0.25,

@@ -13,18 +13,18 @@ if TYPE_CHECKING:
     from seston.evaluation.metrics import Scores
 
 
-def print_table(table: "pd.DataFrame") -> None:
+def print_table(table: pd.DataFrame) -> None:
     typer.echo(table.astype(object).where(table.notna(), "").to_string(index=False))
 
 
-def print_samples(samples: "pd.DataFrame") -> None:
+def print_samples(samples: pd.DataFrame) -> None:
     shown = samples.drop(columns="note").assign(time=samples["time"].dt.strftime("%Y-%m-%d %H:%M"))
     print_table(shown.round({"volume_ml": 5, "microns_per_pixel": 4}))
     for row in samples[samples["note"] != ""].itertuples():
         typer.echo(f"{row.sample}: {row.note}")
 
 
-def print_scores(scores: "Scores | BoxScores | None", notes: list[str]) -> None:
+def print_scores(scores: Scores | BoxScores | None, notes: list[str]) -> None:
     from seston.evaluation.boxes import BoxScores
 
     for note in notes:
@@ -41,7 +41,7 @@ def print_scores(scores: "Scores | BoxScores | None", notes: list[str]) -> None:
         )
 
 
-def print_totals(counts: "pd.DataFrame") -> None:
+def print_totals(counts: pd.DataFrame) -> None:
     totals = counts.groupby("label", as_index=False)["count"].sum().round().astype({"count": int})
     print_table(totals[totals["count"] > 0].sort_values("count", ascending=False, kind="stable"))
     statuses = counts.drop_duplicates(["sample", "series"])["status"].value_counts()

@@ -12,7 +12,7 @@ from typing import Any
 
 from seston.common.errors import DiskFull, SestonError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 @contextmanager

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
 
-Spellings = Mapping[str, Sequence[str]]
+type Spellings = Mapping[str, Sequence[str]]
 _Rows = list[list[str]]
 _NONE: Spellings = {}
 
@@ -33,7 +33,7 @@ def clean_text(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\xa0", " ").replace("\0", "").strip())
 
 
-def read_sheet(path: Path, required: Spellings, optional: Spellings = _NONE) -> "pd.DataFrame":
+def read_sheet(path: Path, required: Spellings, optional: Spellings = _NONE) -> pd.DataFrame:
     """Read a CSV, Excel or Parquet file as text, indexed by the row numbers that the user sees.
 
     `required` maps each column that must exist to its accepted headings, best first.
@@ -53,8 +53,8 @@ def read_sheet(path: Path, required: Spellings, optional: Spellings = _NONE) -> 
 
 
 def frame_as_sheet(
-    frame: "pd.DataFrame", required: Spellings, optional: Spellings = _NONE
-) -> "pd.DataFrame":
+    frame: pd.DataFrame, required: Spellings, optional: Spellings = _NONE
+) -> pd.DataFrame:
     rows = _as_rows(frame)
     if not _has_columns(rows[0], required):
         raise _missing_columns("The table", required)
@@ -78,7 +78,7 @@ def _readings(path: Path) -> Iterator[_Rows]:
             yield list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
 
 
-def _as_rows(frame: "pd.DataFrame") -> _Rows:
+def _as_rows(frame: pd.DataFrame) -> _Rows:
     cells = frame.astype(object).where(frame.notna(), "").to_numpy()
     return [[str(cell) for cell in row] for row in [frame.columns, *cells]]
 
@@ -93,7 +93,7 @@ def _has_columns(header: list[str], required: Spellings) -> bool:
     return len(_find_columns(header, required)) == len(required)
 
 
-def _below_header(rows: _Rows, first_number: int, wanted: Spellings, name: str) -> "pd.DataFrame":
+def _below_header(rows: _Rows, first_number: int, wanted: Spellings, name: str) -> pd.DataFrame:
     import pandas as pd
 
     renames = _find_columns(rows[0], wanted)

@@ -58,13 +58,13 @@ def write_table(path: Path, pieces: Iterable[pa.Table]) -> None:
                 pa.csv.write_csv(_guarded(piece), file, pa.csv.WriteOptions(include_header=False))
 
 
-def write_frame(path: Path, frame: "pd.DataFrame") -> None:
+def write_frame(path: Path, frame: pd.DataFrame) -> None:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     starts = range(0, len(table) + 1, _ROWS_AT_ONCE)
     write_table(path, (table.slice(start, _ROWS_AT_ONCE) for start in starts))
 
 
-def read_own_table(path: Path) -> "pd.DataFrame":
+def read_own_table(path: Path) -> pd.DataFrame:
     """A CSV file that `write_table` wrote, as text."""
     import pandas as pd
 

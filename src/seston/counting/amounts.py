@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from seston.datasets.copies import Indices
 
-Grid = NDArray[np.float64]
+type Grid = NDArray[np.float64]
 """Samples by labels."""
 
 LEAST_SEEN = 0.5
@@ -46,7 +46,7 @@ class Amounts(NamedTuple):
         return type(self)(*(self.merge(grid, columns, labels) for grid in self))
 
     def plus(self, other: Self) -> Self:
-        return type(self)(*map(np.add, self, other))
+        return type(self)(*map(np.add, self, other, strict=True))
 
 
 def settled(

@@ -17,7 +17,7 @@ from seston.counting.blocks import Block
 from seston.datasets.copies import Indices
 from seston.runs.decisions import Key
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 # Chosen on validation images. A caution is worth that much exposure in which nothing was wrong.
 _LEAST_EXPOSURE = 0.1
@@ -61,7 +61,7 @@ class Corrections:
             _Answers(
                 block.samples[block.owners[rows]],
                 guesses[rows],
-                exposure[rows],
+                exposure[rows].astype(float),
                 np.eye(width)[labels[rows]],
                 beliefs.only(rows).matrix(width).toarray(),
                 block.beliefs.only(rows).matrix(width).toarray() * is_unfamiliar[rows, None],

@@ -16,7 +16,7 @@ from seston.runs.decisions import Key
 from seston.runs.overrides import Overrides
 from seston.runs.run import Run
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 _NORMAL_95 = 1.96
 _UNSEEN_95 = -np.log(0.05)

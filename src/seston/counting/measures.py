@@ -61,7 +61,7 @@ def measure(mask: Pixels) -> Measures:
     hulls = [cv2.convexHull(outline) for outline in outlines]
     shadows = np.concatenate(hulls)[:, 0].astype(np.float32) @ _DIRECTIONS
     spans = shadows.max(axis=0) - shadows.min(axis=0) + 1
-    biovolume = sum(map(_biovolume, outlines, hulls))
+    biovolume = sum(map(_biovolume, outlines, hulls, strict=True))
     return Measures(cv2.countNonZero(mask), float(spans.max()), float(spans.min()), biovolume)
 
 

@@ -28,7 +28,13 @@ def water_table(
     run: Run, samples: list[StoredSample], heaviest: np.ndarray, films: dict[str, FilmCount]
 ) -> pd.DataFrame:
     """A row for each sample. `heaviest` is its largest weight, or NaN if it lacks one."""
-    rows = map(_water, samples, np.isnan(heaviest).tolist(), (films.get(s.name) for s in samples))
+    rows = map(
+        _water,
+        samples,
+        np.isnan(heaviest).tolist(),
+        (films.get(s.name) for s in samples),
+        strict=True,
+    )
     types = {"volume_ml": float, "area_ha": float, "unread": float, "is_sound": bool, "kind": str}
     waters = pd.DataFrame(rows, columns=_COLUMNS).astype(types)
     waters = waters.assign(

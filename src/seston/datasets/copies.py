@@ -18,7 +18,7 @@ _CANDIDATES = 12
 _MAX_GREY_LEVELS_APART = 3.0
 _MAX_SHARE_OF_CONTRAST = 0.15
 
-Indices = NDArray[np.intp]
+type Indices = NDArray[np.intp]
 
 
 def thumbnail(pixels: Pixels) -> Pixels:

@@ -2,11 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,12 +23,12 @@ from seston.runs.typed_table import Typed
 from seston.sources import samples_in
 from seston.sources.folders import FolderSample, as_text, image_files
 from seston.sources.ifcb.names import bin_of_picture
-from seston.sources.pictures import SUFFIXES, Pixels, read_picture
+from seston.sources.pictures import SUFFIXES, Reader, read_picture
 from seston.sources.repeats import without_repeats
 from seston.sources.sample import Folder, Located, Object, Sample
 from seston.sources.walk import is_clutter, walk
 
-Data: TypeAlias = PathLike | pd.DataFrame
+type Data = PathLike | pd.DataFrame
 
 LISTING = "labels.csv"
 """In a folder that `dataset merge` or `split` wrote, this table is the set."""
@@ -50,7 +49,7 @@ _HEADINGS = {
 
 
 def read_labelled(
-    data: Data, samples: "Typed | None" = None, with_audits: bool = True
+    data: Data, samples: Typed | None = None, with_audits: bool = True
 ) -> LabelledSet:
     """`samples` is a sample sheet, for its pixel sizes. `with_audits` matters to a run."""
     sheet, labelled = Sheet.read(samples), _read(data, with_audits)
@@ -183,7 +182,7 @@ def _from_sheet(name: str, sheet: pd.DataFrame, folder: Path) -> LabelledSet:
             f"None of the images in {name} exists, such as {files[0]}. "
             "Paths must be absolute, or start from the table's own folder."
         )
-    readers: list[Callable[[], Pixels]] = [partial(read_picture, file) for file in files]
+    readers: list[Reader] = [partial(read_picture, file) for file in files]
     return LabelledSet(
         name, table.reset_index(drop=True), readers, files, _pixel_sizes(name, table), notes
     )

@@ -1,6 +1,5 @@
 """Pictures with a label each, whatever they were read from."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Self
@@ -10,7 +9,7 @@ import xxhash
 
 from seston.runs.reasons import UNCLASSIFIED
 from seston.sources.folders import stamp_files
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Reader
 from seston.sources.sample import Sample
 
 COLUMNS = ["path", "label", "sample", "split"]
@@ -21,7 +20,7 @@ class LabelledSet:
     name: str
     table: pd.DataFrame
     """Text columns `path`, `label`, `sample` and `split`, then any others that the user gave."""
-    readers: list[Callable[[], Pixels]]
+    readers: list[Reader]
     files: list[str]
     """Those that hold the pictures."""
     microns_per_pixel: list[float]

@@ -28,7 +28,7 @@ MIN_TRAIN_SHARE = 0.4
 COPY = "copy"
 """The part for held-out images that repeat one which was already learnt from."""
 
-Parts = NDArray[np.object_]
+type Parts = NDArray[np.object_]
 
 
 @dataclass(frozen=True)
@@ -206,7 +206,9 @@ def _units(copies: Indices, groups: list[str]) -> Indices:
     grouped = np.flatnonzero([bool(group) for group in groups])
     codes = pd.factorize(np.array(groups, object)[grouped])[0]
     first_of_group = grouped[np.unique(codes, return_index=True)[1]]
-    return linked_sets(copies.max() + 1, copies[grouped], copies[first_of_group[codes]])[copies]
+    return linked_sets(int(copies.max()) + 1, copies[grouped], copies[first_of_group[codes]])[
+        copies
+    ]
 
 
 def _tickets(hashes: NDArray[np.uint64], groups: list[str]) -> NDArray[np.float64]:

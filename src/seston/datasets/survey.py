@@ -1,7 +1,8 @@
 """One look at every picture of a set: its hash, its copies and how sharp it is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Self
 
 import cv2
@@ -9,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.common.progress import progress
 from seston.datasets.copies import THUMBNAIL_SIDE, Indices, copy_sets, thumbnail
-from seston.sources.pictures import Pixels, UnreadablePicture, picture_hash
+from seston.sources.pictures import Pixels, Reader, UnreadablePicture, picture_hash
 
 _BADLY_BLURRED = 0.2
 """As a share of the sharpness that is usual in the class."""
@@ -32,7 +33,7 @@ class Survey:
     unreadable: dict[int, str]
 
     @classmethod
-    def of(cls, readers: Sequence[Callable[[], Pixels]]) -> Self:
+    def of(cls, readers: Sequence[Reader]) -> Self:
         looks: list[_Look] = []
         unreadable: dict[int, str] = {}
         with progress("Reading images", len(readers)) as advance:
@@ -66,7 +67,7 @@ def sharpness(pixels: Pixels) -> float:
     return fine / coarse - 1 if coarse else np.nan
 
 
-def _look(read: Callable[[], Pixels]) -> _Look | str:
+def _look(read: Reader) -> _Look | str:
     try:
         pixels = read()
     except UnreadablePicture as error:

@@ -47,7 +47,7 @@ class Detector:
     def classes(self) -> list[str]:
         return self.card.classes
 
-    def detect(self, images: Pictures) -> "pd.DataFrame":
+    def detect(self, images: Pictures) -> pd.DataFrame:
         """A row per box: `image, label, score, left, top, right, bottom`. Images count from 0."""
         import pandas as pd
 

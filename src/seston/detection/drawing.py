@@ -10,7 +10,7 @@ from seston.sources.pictures import Pixels
 
 
 def draw_box(canvas: Pixels, box: ArrayLike, colour: Sequence[int], caption: str) -> None:
-    left, top, right, bottom = np.rint(box).astype(int).tolist()
+    left, top, right, bottom = np.asarray(box).round().astype(int).tolist()
     weight = max(1, round(max(canvas.shape) / 700))
     cv2.rectangle(canvas, (left, top), (right, bottom), colour, weight)
     place = left, max(12 * weight, top - 3)

@@ -30,7 +30,7 @@ class Judged(NamedTuple):
     hashes: list[int]
     """Of the picture, and of its flips and turns."""
 
-    def above(self, threshold: float) -> "Judged":
+    def above(self, threshold: float) -> Judged:
         return self._replace(found=self.found.only(self.found.scores >= threshold))
 
     def matches(self, least_overlap: float = 0.5) -> NDArray[np.intp]:
@@ -131,7 +131,7 @@ def score_boxes(trial: Trial, threshold: float) -> BoxScores:
         "map50": per_class["ap50"].mean(),
         "map": per_class["ap"].mean(),
         "f2": np.mean(5 * hits / (4 * true.sum() + found.sum())),
-        "precision": right.sum() / max(1, found.sum()),
+        "precision": right.sum() / max(1, int(found.sum())),
         "recall": right.sum() / true.sum(),
         "threshold": threshold,
     }

@@ -128,7 +128,7 @@ class DetectorComparison:
     runs: pd.DataFrame
 
     @classmethod
-    def of(cls, runs: pd.DataFrame) -> "DetectorComparison":
+    def of(cls, runs: pd.DataFrame) -> DetectorComparison:
         by_variant = runs.drop(columns="run").groupby("variant", sort=False)
         spread = by_variant[["map50", "map", "f2"]].std().add_suffix("_sd")
         summary = by_variant.mean().join(spread).reset_index()

@@ -88,7 +88,7 @@ class Explainer:
         total = torch.zeros(1, 1, *image.shape[2:])
         for stages in self._network.spatial_stages():
             outputs = LayerActivation(forward, [stage.module for stage in stages]).attribute(image)
-            all_maps = list(map(as_maps, outputs, stages))
+            all_maps = list(map(as_maps, outputs, stages, strict=True))
             least_grid = min(_LEAST_GRID, all_maps[0].shape[-1])
             for stage, maps in zip(stages[::-1], all_maps[::-1], strict=True):
                 if maps.shape[-1] < least_grid:

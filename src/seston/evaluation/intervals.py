@@ -9,8 +9,8 @@ from scipy.stats import binomtest
 
 RESAMPLES = 1000
 
-Interval = tuple[float, float]
-Codes = NDArray[np.intp]
+type Interval = tuple[float, float]
+type Codes = NDArray[np.intp]
 
 
 def units_of(groups: Iterable[str]) -> Codes:

@@ -13,7 +13,7 @@ ALPHA = 0.05
 
 _SIGN_FLIPS = 4999
 
-Marks = NDArray[np.bool_]
+type Marks = NDArray[np.bool_]
 """Whether each image was classified rightly."""
 
 
@@ -29,7 +29,7 @@ def over_seeds(first: Marks, second: Marks, units: Codes) -> Paired:
     if not repeated:
         return Paired(float(gains.mean()), _single_runs(np.bincount(units, gains).astype(float)))
     between_seeds = sum(np.var(scores, ddof=1) / len(scores) for scores in repeated)
-    freedom = min(sum(len(scores) - 1 for scores in repeated), units.max())
+    freedom = min(sum(len(scores) - 1 for scores in repeated), int(units.max()))
     return _t_test(gains.mean(), _between_units(gains, units) + between_seeds, freedom)
 
 

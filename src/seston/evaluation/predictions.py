@@ -1,6 +1,6 @@
 """What a model made of some labelled images."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -17,7 +17,7 @@ from seston.inference.engine import Floats
 from seston.inference.labelled import score_labelled
 from seston.inference.model import Model
 from seston.runs.reasons import REASONS
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Pixels, Reader
 
 MOST_FEATURES = 1000
 
@@ -31,7 +31,7 @@ class Predictions:
     hashes: list[int]
     features: dict[int, Floats]
     """For a random part of the rows, to be plotted."""
-    readers: Sequence[Callable[[], Pixels]]
+    readers: Sequence[Reader]
 
     def only(self, keep: NDArray[np.bool_]) -> Self:
         table = self.table[keep]
@@ -79,7 +79,7 @@ def predict(
             probabilities.append(scored.probabilities)
             reasons += [REASONS[code] for code in model.reasons(scored)]
             sides += scored.shapes.max(axis=1).tolist()
-            hashes += map(recognised.get, readable, scored.hashes.tolist())
+            hashes += map(recognised.get, readable, scored.hashes.tolist(), strict=True)
             features |= {
                 r: f.copy() for r, f in zip(readable, scored.features, strict=True) if r in plotted
             }

@@ -1,9 +1,9 @@
 """Class score files for the IFCB Dashboard, in its version 3 layout."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,7 +14,7 @@ import pandas as pd
 
 from seston.common.errors import SestonError, some
 from seston.common.outputs import OutputFolder
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.common.progress import progress
 from seston.exports.request import Exported, Request
 from seston.inference.card import CARD
@@ -27,10 +27,10 @@ from seston.runs.overrides import Overrides
 from seston.runs.run import StoredSample
 from seston.sources.ifcb import IfcbBin
 from seston.sources.ifcb.names import BinName, parse_name
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Pixels, Reader
 from seston.sources.sample import Object
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def write_class_files(request: Request) -> Exported:
@@ -81,7 +81,7 @@ def _score(
 ) -> tuple[list[Row], Floats]:
     rows = []
 
-    def readers() -> Iterator[Callable[[], Pixels]]:
+    def readers() -> Iterator[Reader]:
         for row, _, pixels in fetched:
             rows.append(row)
             yield partial(np.asarray, pixels)

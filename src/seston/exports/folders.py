@@ -1,7 +1,6 @@
 """A folder of pictures per label, ready to sort or to train on."""
 
 import shutil
-from collections.abc import Callable
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -15,7 +14,7 @@ from seston.common.progress import progress
 from seston.exports.request import Exported, Request
 from seston.runs.originals import Originals
 from seston.runs.overrides import Overrides
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Reader
 
 
 def write_folders(request: Request) -> Exported:
@@ -32,9 +31,7 @@ def write_folders(request: Request) -> Exported:
     return Exported(request.target, total - len(originals.problems), originals.problems)
 
 
-def save_picture(
-    folder: Path, sample: str, name: str, file: str | None, read: Callable[[], Pixels]
-) -> Path:
+def save_picture(folder: Path, sample: str, name: str, file: str | None, read: Reader) -> Path:
     """A picture that has a file of its own is copied unchanged."""
     folder.mkdir(exist_ok=True)
     if file:

@@ -26,4 +26,4 @@ class Exported:
     notes: list[str] = field(default_factory=list)
 
 
-Writer = Callable[[Request], Exported]
+type Writer = Callable[[Request], Exported]

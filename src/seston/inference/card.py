@@ -29,7 +29,7 @@ METRICS = "metrics.json"
 REPORT = "report.html"
 
 
-Task = Literal["classify", "detect"]
+type Task = Literal["classify", "detect"]
 
 
 class Calibration(BaseModel, frozen=True):

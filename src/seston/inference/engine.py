@@ -13,7 +13,7 @@ from seston.common.parallel import ordered_map
 from seston.inference.card import Graph, checksum
 from seston.sources.pictures import Pixels
 
-Floats = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 PICTURES_PER_TASK = 32
 

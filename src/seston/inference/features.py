@@ -1,24 +1,25 @@
 """Features for finding look-alikes and for light classifiers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import batched
 
 import numpy as np
 
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.inference.engine import Floats
 from seston.inference.model import Model
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Reader
 
 _WIDTH = 192
 _MOST_TO_FIT = 4000
 _SIZE_WEIGHT = 0.25
 
 
-def features_of(model: Model, readers: Sequence[Callable[[], Pixels]]) -> Iterator[Floats]:
+def features_of(model: Model, readers: Sequence[Reader]) -> Iterator[Floats]:
     """Batch by batch: the model's features and then two log sizes, or NaN if unreadable."""
     width = model.features(np.zeros((8, 8), np.uint8)).shape[1] + 2
 
-    def compute(batch: list[Callable[[], Pixels]]) -> Floats:
+    def compute(batch: Sequence[Reader]) -> Floats:
         scored, rows = model.score(batch), np.full((len(batch), width), np.nan, np.float32)
         if readable := scored.readable(range(len(batch))):
             rows[readable] = np.hstack([scored.features, np.log(np.sort(scored.shapes))])

@@ -1,10 +1,11 @@
 """A trained model, loaded for use."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from seston import __version__
 from seston.common.errors import SestonError
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.common.progress import say
 from seston.inference.card import TEACHER, ModelCard
 from seston.inference.careful import reconsidered
@@ -23,7 +24,7 @@ from seston.inference.probes import Probes
 from seston.inference.reading import Pictures, Scored, each_picture, pixels_of, read_each
 from seston.runs.reasons import DOUBTFUL, REASONS, UNCLASSIFIED, UNFAMILIAR
 from seston.runs.strangeness import overall
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Pixels, Reader
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +78,7 @@ class Model:
         careful._teacher = self._teacher.careful() if self._teacher else None
         return careful
 
-    def classify(self, images: Pictures, microns_per_pixel: float | None = None) -> "pd.DataFrame":
+    def classify(self, images: Pictures, microns_per_pixel: float | None = None) -> pd.DataFrame:
         """A row per image, with the objects table's columns that come from the picture."""
         import pandas as pd
 
@@ -102,7 +103,7 @@ class Model:
 
     def probabilities(
         self, images: Pictures, microns_per_pixel: float | None = None
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """A row per image, and a column of calibrated probabilities per class."""
         import pandas as pd
 
@@ -115,7 +116,7 @@ class Model:
 
     def score(
         self,
-        readers: Sequence[Callable[[], Pixels]],
+        readers: Sequence[Reader],
         microns_per_pixel: float | None = None,
     ) -> Scored:
         """Read, prepare and run one batch on the calling thread."""
@@ -169,7 +170,7 @@ class Model:
             return False
         calibration = self.card.calibration
         rounding = np.sqrt(np.mean((probes.quick - probes.exact) ** 2)) / calibration.temperature
-        return probes.gap(self._engine, probes.quick, calibration) <= rounding
+        return probes.gap(self._engine, probes.quick, calibration) <= float(rounding)
 
     def _run(self, squares: Pixels, sizes: Floats) -> Outputs:
         outputs = self._engine.run(squares, sizes)
@@ -192,9 +193,8 @@ class Model:
             os.fspath(image) if isinstance(image, str | os.PathLike) else str(position)
             for position, image in enumerate(listed)
         ]
-        batches = list(
-            batched((partial(pixels_of, i) for i in listed), self.pictures_per_task)
-        ) or [[]]
+        readers = (partial(pixels_of, image) for image in listed)
+        batches = list(batched(readers, self.pictures_per_task)) or [()]
         work = partial(self.score, microns_per_pixel=microns_per_pixel)
         results: list[Scored] = []
         for result in ordered_map(work, batches):

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from seston.sources.pictures import Pixels
 
-Fit = Literal["pad", "stretch"]
+type Fit = Literal["pad", "stretch"]
 
 # We run a thread per core ourselves; OpenCV's own pool would only fight with them.
 cv2.setNumThreads(0)

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from seston.common.files import PathLike
-from seston.common.parallel import Item
 from seston.inference.engine import Floats
 from seston.sources import pictures
-from seston.sources.pictures import Pixels, UnreadablePicture
+from seston.sources.pictures import Pixels, Reader, UnreadablePicture
 
-Picture = PathLike | NDArray[Any] | Image.Image
-Pictures = Picture | Iterable[Picture]
+type Picture = PathLike | NDArray[Any] | Image.Image
+type Pictures = Picture | Iterable[Picture]
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,12 @@ class Scored:
     unreadable: dict[int, str]
     """The reason, by position in the batch."""
 
-    def readable(self, batch: Sequence[Item]) -> list[Item]:
+    def readable[Item](self, batch: Sequence[Item]) -> list[Item]:
         return [item for position, item in enumerate(batch) if position not in self.unreadable]
 
 
-def read_each(
-    readers: Sequence[Callable[[], Pixels]], prepare: Callable[[Pixels], Item]
+def read_each[Item](
+    readers: Sequence[Reader], prepare: Callable[[Pixels], Item]
 ) -> tuple[list[Item], Scored]:
     """The readable pictures, prepared, and an outcome that as yet has no scores."""
     prepared, shapes, hashes, unreadable = [], [], [], {}

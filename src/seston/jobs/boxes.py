@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def train_detector(
-    request: "Request",
+    request: Request,
     boxed: BoxedSet,
     groups: list[str],
     folder: OutputFolder,

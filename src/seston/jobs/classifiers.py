@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def train_classifier(
-    request: "Request",
+    request: Request,
     labelled: LabelledSet,
     groups: list[str],
     folder: OutputFolder,

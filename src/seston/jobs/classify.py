@@ -48,7 +48,7 @@ def classify(
     model: PathLike | Model,
     output: PathLike | None = None,
     *,
-    samples: "Typed | None" = None,
+    samples: Typed | None = None,
     measure: bool = False,
     careful: bool = False,
     overwrite: bool = False,

@@ -59,7 +59,7 @@ def connected(address: str) -> Iterator[Spread]:
             ) from error
 
 
-def _spread(client: "Client", scorer: Scorer, stretches: Iterable[Stretch]) -> Iterator[Batch]:
+def _spread(client: Client, scorer: Scorer, stretches: Iterable[Stretch]) -> Iterator[Batch]:
     """In order. Dask redoes what a lost worker held."""
     pending: deque[tuple[Stretch, Future[list[Batch]]]] = deque()
 
@@ -78,7 +78,7 @@ def _spread(client: "Client", scorer: Scorer, stretches: Iterable[Stretch]) -> I
         yield from oldest()
 
 
-def _result(future: "Future[list[Batch]]") -> list[Batch]:
+def _result(future: Future[list[Batch]]) -> list[Batch]:
     from distributed.client import FutureCancelledError
 
     try:

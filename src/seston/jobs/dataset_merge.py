@@ -50,7 +50,7 @@ def merge(
     sets: Inputs,
     output: PathLike,
     *,
-    taxa: "Typed | None" = None,
+    taxa: Typed | None = None,
     predictions: bool = False,
     overwrite: bool = False,
 ) -> Merged:

@@ -87,7 +87,13 @@ def _write_yolo(folder: Path, boxed: BoxedSet, parts: pd.Series) -> None:
             boxed.boxes[row][:, 0],
             centres_and_sides(boxed.boxes[row][:, 1:]),
         )
-        lines = map("{:.0f} {:.6f} {:.6f} {:.6f} {:.6f}\n".format, classes, *centres.T, *sides.T)
+        lines = map(
+            "{:.0f} {:.6f} {:.6f} {:.6f} {:.6f}\n".format,
+            classes,
+            *centres.T,
+            *sides.T,
+            strict=True,
+        )
         write_text(folder / "labels" / part / Path(name).with_suffix(".txt"), "".join(lines))
     places = "".join(f"{part}: images/{part}\n" for part in parts.unique())
     write_text(

@@ -11,8 +11,8 @@ from seston.runs.typed_table import Typed
 
 def described_run(
     folder: Path,
-    samples: "Typed | None",
-    taxa: "Typed | None",
+    samples: Typed | None,
+    taxa: Typed | None,
     whole: bool = False,
     setup: str | None = None,
 ) -> Run:

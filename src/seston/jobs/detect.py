@@ -36,7 +36,7 @@ def detect(
     model: PathLike | Detector | None = None,
     classifier: PathLike | Model | None = None,
     setup: str | None = None,
-    samples: "Typed | None" = None,
+    samples: Typed | None = None,
     sequence: bool = False,
     fps: float | None = None,
     seconds: float | None = None,

@@ -45,7 +45,7 @@ def evaluate(
     model: PathLike | Model | Detector,
     output: PathLike | None = None,
     *,
-    samples: "Typed | None" = None,
+    samples: Typed | None = None,
     group_by: str | None = None,
     careful: bool = False,
     device: str = "auto",

@@ -36,7 +36,7 @@ class Classified:
     notes: list[str]
     _pieces: list[pa.Table] | None = field(default=None, repr=False)
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """The objects table, all in memory."""
         if self._pieces is not None:
             return pa.concat_tables(self._pieces).to_pandas()
@@ -76,7 +76,7 @@ class Filling:
                     writer.add(batch)
                     self.new_objects += len(batch.objects)
                     advance(len(batch.objects) + len(batch.unreadable))
-        except (SestonError, OSError):
+        except SestonError, OSError:
             writer.commit()
             raise
         writer.commit()

@@ -11,7 +11,7 @@ from seston.sources.repeats import without_repeats
 from seston.sources.sample import Sample
 
 
-def inspect(inputs: Inputs, *, samples: "Typed | None" = None) -> pd.DataFrame:
+def inspect(inputs: Inputs, *, samples: Typed | None = None) -> pd.DataFrame:
     """A row per sample: `sample, time, objects, volume_ml, microns_per_pixel`, and more.
 
     `status` is `ok`, `left out` or `failed`, and `note` says why. `samples` is a sample sheet.

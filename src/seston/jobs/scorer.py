@@ -1,27 +1,26 @@
 """What a worker does with one batch of a sample's objects."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import batched, islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from seston.common.errors import SestonError, some
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.counting.measures import Measures, measure, segment
 from seston.inference.engine import PICTURES_PER_TASK
 from seston.inference.model import Model
 from seston.inference.reading import Scored, read_each
 from seston.runs.sheet import Sheet
 from seston.runs.writer import Batch
-from seston.sources.pictures import Pixels, UnreadablePicture
+from seston.sources.pictures import Pixels, Reader, UnreadablePicture
 from seston.sources.sample import Object, Sample
 
-Reader = Callable[[], Pixels]
-Task = tuple[Sample, list[Object]]
+type Task = tuple[Sample, Sequence[Object]]
 
 
 class Stretch(NamedTuple):
@@ -32,7 +31,7 @@ class Stretch(NamedTuple):
     stop: int
 
 
-Spread = Callable[["Scorer", Iterable[Stretch]], Iterator[Batch]]
+type Spread = Callable[[Scorer, Iterable[Stretch]], Iterator[Batch]]
 """A way to get stretches scored, in order."""
 
 
@@ -96,7 +95,7 @@ class Scorer:
 
     @staticmethod
     def _classify(
-        model: Model, objects: list[Object], readers: list[Reader], microns: float | None
+        model: Model, objects: Sequence[Object], readers: list[Reader], microns: float | None
     ) -> Scored:
         """A track is labelled by the mean over its crops."""
         scored = model.score(readers, microns)
@@ -131,7 +130,7 @@ def _check_presence(sample: Sample) -> None:
         )
 
 
-def _as_detected(objects: list[Object], readers: list[Reader]) -> Scored:
+def _as_detected(objects: Sequence[Object], readers: list[Reader]) -> Scored:
     _, scored = read_each(readers, lambda pixels: pixels)
     scores = np.array([item.scores or (0,) for item in objects], np.float32)
     scores = scores[scored.readable(range(len(objects)))]

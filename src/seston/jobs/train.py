@@ -71,7 +71,7 @@ def train(
     teacher: PathLike | Model | Iterable[PathLike | Model] | None = None,
     start: PathLike | None = None,
     unlabelled: Inputs | None = None,
-    samples: "Typed | None" = None,
+    samples: Typed | None = None,
     group_by: str | None = None,
     split: str = "grouped",
     fold: tuple[int, int] | None = None,
@@ -164,7 +164,7 @@ def train(
 
 
 def _from_descriptions(
-    recipe: "Recipe", descriptions: dict[str, str] | None, folder: OutputFolder
+    recipe: Recipe, descriptions: dict[str, str] | None, folder: OutputFolder
 ) -> Trained:
     from seston.training.from_words import zero_shot
 

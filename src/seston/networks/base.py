@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from pydantic import BaseModel
 from torch import Tensor, nn
 
-Layer = list[nn.Parameter]
-Affine = TypeVar("Affine", nn.Linear, nn.Conv2d)
+type Layer = list[nn.Parameter]
 
 
 class Options(BaseModel, extra="forbid", frozen=True):
@@ -94,7 +93,7 @@ class Network(nn.Module):
         return self
 
 
-def zeroed(layer: Affine) -> Affine:
+def zeroed[Affine: (nn.Linear, nn.Conv2d)](layer: Affine) -> Affine:
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer

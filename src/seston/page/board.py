@@ -21,7 +21,7 @@ from seston.runs.taxa import Taxa, label_key
 OPEN = "review"
 NONE = -1
 
-Codes = NDArray[np.int32]
+type Codes = NDArray[np.int32]
 """For each object, a place in `Board.classes`, or `NONE`."""
 
 
@@ -115,7 +115,10 @@ class Board:
         for opinions in self.opinions.values():
             for pair in combinations(sorted(opinions.blind), 2):
                 answers[pair].append([self._code(opinions.blind[name]) for name in pair])
-        return [{"reviewers": pair} | _agreement(np.array(both)) for pair, both in answers.items()]
+        return [
+            {"reviewers": pair} | _agreement(np.array(both, np.int32))
+            for pair, both in answers.items()
+        ]
 
     def _rebuild(self) -> None:
         catalogue = self._catalogue

@@ -20,8 +20,8 @@ from seston.sources.pictures import Pixels, hash_text, picture_hash
 
 _SHOWN_SIDE = 2000
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^\S(.*\S)?$")]
+type Share = Annotated[float, Field(ge=0, le=1)]
+type Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^\S(.*\S)?$")]
 
 
 class DrawnBox(BaseModel):
@@ -106,10 +106,8 @@ class Frames:
             if place.position is None
             else np.clip(place.position, 0, len(rows) - 1)
         )
-        item, pixels = catalogue.fetch(rows[position])
-        return _Frame(
-            catalogue.key(rows[position]), position, len(rows), pixels, item.file, [], False
-        )
+        item, pixels = catalogue.fetch(row := int(rows[position]))
+        return _Frame(catalogue.key(row), position, len(rows), pixels, item.file, [], False)
 
     def _film_frame(self, viewer: Viewer, sample: str, track: int, position: int | None) -> _Frame:
         film, frames, boxes = self._film(sample)

@@ -1,14 +1,14 @@
 """The pages of `dataset check` and `dataset merge`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
 from seston.common.errors import SestonError
 from seston.reports.html import render, thumbnail_url
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Reader
 
-Readers = Sequence[Callable[[], Pixels]]
+type Readers = Sequence[Reader]
 
 _PER_FINDING = 24
 _PER_SOURCE = 5
@@ -46,7 +46,7 @@ def sources_page(
     )
 
 
-def _url(read: Callable[[], Pixels]) -> str:
+def _url(read: Reader) -> str:
     try:
         return thumbnail_url(read())
     except SestonError:

@@ -56,7 +56,7 @@ def roc_and_reliability(predictions: Predictions, scores: Scores) -> str:
 
 
 def feature_map(predictions: Predictions) -> str | None:
-    rows = np.random.default_rng(0).permutation(list(predictions.features))[:MOST_FEATURES]
+    rows = np.random.default_rng(0).permutation(list(predictions.features))[:MOST_FEATURES].tolist()
     if len(rows) < _LEAST_FOR_TSNE:
         return None
     features = np.stack([predictions.features[row] for row in rows])

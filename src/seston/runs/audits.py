@@ -26,8 +26,8 @@ class Audit:
     favoured: list[str]
     next_ticket: float
     """The lowest that was not drawn. An object's probability is this times its appeal, up to 1."""
-    samples: "pd.DataFrame"
-    draws: "pd.DataFrame"
+    samples: pd.DataFrame
+    draws: pd.DataFrame
     """In the order of their tickets, after the objects that were set aside."""
 
     @property
@@ -35,7 +35,7 @@ class Audit:
         return keys_of(self.draws.dropna(subset="ticket"))
 
 
-def keys_of(objects: "pd.DataFrame") -> list[Key]:
+def keys_of(objects: pd.DataFrame) -> list[Key]:
     return list(zip(*(objects[column].tolist() for column in KEY), strict=True))
 
 

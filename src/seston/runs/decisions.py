@@ -17,7 +17,7 @@ NOT_OBJECTS = (FALSE, DUPLICATE)
 NOT_CLASSES = (AMBIGUOUS, UNCLASSIFIED, *NOT_OBJECTS)
 """Answers that no model learns."""
 
-Key = tuple[str, str, str]
+type Key = tuple[str, str, str]
 """A sample, an object and its picture's hash."""
 
 

@@ -14,7 +14,7 @@ from seston.runs import schema
 from seston.runs.store import connected, now
 from seston.sources.pictures import Pixels
 
-Box = tuple[str, float, float, float, float]
+type Box = tuple[str, float, float, float, float]
 """A label, then left, top, right and bottom as shares of the frame."""
 
 

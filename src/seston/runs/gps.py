@@ -15,7 +15,7 @@ _LEAST_STEP_M = 5
 
 _HEADINGS = {"latitude": ["latitude", "lat"], "longitude": ["longitude", "lon", "long", "lng"]}
 
-Point = tuple[float, ...]
+type Point = tuple[float, ...]
 
 
 def track_length(path: Path) -> float:

@@ -9,7 +9,7 @@ from seston.sources.pictures import UnreadablePicture
 from seston.sources.repeats import content_digest, digest_of, name_clash, repeat_note
 from seston.sources.sample import Sample
 
-Stamper = Callable[[Sample], str]
+type Stamper = Callable[[Sample], str]
 """A sample's own stamp, a slash, and the settings that its results depend on."""
 
 

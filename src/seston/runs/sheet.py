@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from seston.common.cells import BadCell, Numbers, Times, as_answer, joined
 from seston.common.errors import SestonError, some, unknown_choice
@@ -19,8 +19,6 @@ from seston.runs.gps import track_length
 from seston.runs.typed_table import Typed, TypedTable, positive
 from seston.sources.facts import SETUPS, SampleFacts, Survey
 from seston.sources.sample import Located
-
-Known = TypeVar("Known", SampleFacts, Survey)
 
 _SHARES = ("imaged_fraction", "frame_left", "frame_top", "frame_right", "frame_bottom")
 _HEADINGS = {
@@ -68,7 +66,7 @@ class Sheet:
     name: str = ""
 
     @classmethod
-    def read(cls, table: "Typed | None") -> Self:
+    def read(cls, table: Typed | None) -> Self:
         if table is None:
             return cls()
         typed = TypedTable.read(table, _HEADINGS)
@@ -140,7 +138,7 @@ class Sheet:
         return rows
 
 
-def corrected(known: Known, given: dict[str, Any]) -> Known:
+def corrected[Known: (SampleFacts, Survey)](known: Known, given: dict[str, Any]) -> Known:
     return replace(known, **{name: given[name] for name in given.keys() & vars(known)})
 
 
@@ -169,7 +167,7 @@ class SampleIndex:
 def _parse(typed: TypedTable) -> store.Rows:
     cells = typed.cells
     if "date" in cells:
-        times = list(map(joined, cells["date"], cells.get("time", [""] * len(cells))))
+        times = list(map(joined, cells["date"], cells.get("time", [""] * len(cells)), strict=True))
         typed = replace(typed, cells=cells.drop(columns="date").assign(time=times))
     dates = Times(typed.cells.get("time", []))
     numbers = typed.numbers(

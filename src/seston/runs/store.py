@@ -16,8 +16,8 @@ from seston.runs import schema
 
 FORMAT_VERSION = 1
 
-TableKind = Literal["samples", "taxa", "classes"]
-Rows = dict[str, dict[str, Any]]
+type TableKind = Literal["samples", "taxa", "classes"]
+type Rows = dict[str, dict[str, Any]]
 """A table that a user gave: the values by column, for each sample or label."""
 
 _INHERITED = "decisions", "given_tables", "audits", "audited_samples", "draws", "trained_on"

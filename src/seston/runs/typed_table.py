@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from seston.common.cells import BadCell, Numbers, is_blank
 from seston.common.errors import SestonError, some
@@ -17,18 +17,18 @@ from seston.runs.store import Rows
 if TYPE_CHECKING:
     import pandas as pd
 
-Typed: TypeAlias = "PathLike | pd.DataFrame"
-Reader = Callable[[str], Any]
+type Typed = PathLike | pd.DataFrame
+type Reader = Callable[[str], Any]
 
 
 @dataclass(frozen=True)
 class TypedTable:
     name: str
-    cells: "pd.DataFrame"
+    cells: pd.DataFrame
     """Only the known columns, under their own names. The first is the key."""
 
     @classmethod
-    def read(cls, table: Typed, spellings: Spellings) -> "TypedTable":
+    def read(cls, table: Typed, spellings: Spellings) -> TypedTable:
         key, *optional = spellings
         required = {key: spellings[key]}
         if isinstance(table, str | os.PathLike):

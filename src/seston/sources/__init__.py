@@ -31,7 +31,7 @@ FORMATS: dict[str, type[Sample]] = {
     )
 }
 
-Inputs = PathLike | Iterable[PathLike]
+type Inputs = PathLike | Iterable[PathLike]
 
 
 def as_paths(inputs: Inputs) -> list[Path]:

@@ -84,7 +84,7 @@ class Zip(Container):
             )
         return self.start(name, member.file_size + 1)  # Reaching the end checks the checksum.
 
-    def nested(self, name: str) -> "Zip":
+    def nested(self, name: str) -> Zip:
         return Zip(io.BytesIO(self.read(name)))
 
     def picture(self, name: str) -> Pixels:

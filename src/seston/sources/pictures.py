@@ -3,6 +3,7 @@
 import io
 import struct
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,8 +15,10 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from seston.common.errors import SestonError
 
-Pixels = NDArray[np.uint8]
+type Pixels = NDArray[np.uint8]
 """Height × width × RGB, contiguous."""
+
+type Reader = Callable[[], Pixels]
 
 SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp")
 MAX_PIXELS = 80_000_000

@@ -1,12 +1,13 @@
 """Tell one sample that was reached twice from two samples that share a name."""
 
 from collections.abc import Iterable
+from itertools import batched
 from pathlib import Path
 
 import xxhash
 
 from seston.common.errors import SestonError
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.sources.folders import FolderSample
 from seston.sources.pictures import UnreadablePicture, picture_hash
 from seston.sources.sample import Object, Sample
@@ -61,7 +62,7 @@ def without_repeats(samples: list[Sample]) -> tuple[list[Sample], list[str]]:
     return list(by_name.values()), notes
 
 
-def _hash_readable(objects: list[Object]) -> list[tuple[str, int]]:
+def _hash_readable(objects: Iterable[Object]) -> list[tuple[str, int]]:
     hashes = []
     for item in objects:
         try:

@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple, NoReturn, Self
 
 from seston.sources.facts import SampleFacts
-from seston.sources.pictures import Pixels, UnreadablePicture
+from seston.sources.pictures import Reader, UnreadablePicture
 
 
 class Validation(NamedTuple):
@@ -24,20 +24,20 @@ class Object:
     """One organism's picture, which is not read until it is asked for."""
 
     name: str
-    read: Callable[[], Pixels]
+    read: Reader
     acquisition: str = ""
     weight: float = 1.0
     file: str | None = None
     """The image file that holds this picture and nothing else, if there is one."""
     validation: Validation | None = None
-    read_mask: Callable[[], Pixels] | None = None
+    read_mask: Reader | None = None
     """The instrument's own outline of the organism, bright on black."""
-    views: tuple[Callable[[], Pixels], ...] = ()
+    views: tuple[Reader, ...] = ()
     """Further pictures of the same organism, from its track."""
     scores: tuple[float, ...] = ()
     """What its detector made of it, by class."""
 
-    def without_pictures(self) -> "Object":
+    def without_pictures(self) -> Object:
         """What a run records of it, which can be sent to another process."""
         return Object(
             self.name, _READ_ELSEWHERE, self.acquisition, self.weight, None, self.validation
@@ -124,12 +124,12 @@ class Sample(Located, ABC):
 
     @classmethod
     @abstractmethod
-    def find(cls, folders: list[Folder]) -> Iterable["Sample"]:
+    def find(cls, folders: list[Folder]) -> Iterable[Sample]:
         """The samples of this format. One that is damaged comes with its `failure`."""
 
     @classmethod
     @abstractmethod
-    def reopen(cls, recorded: Located, root: Path, only: set[str] | None) -> "Sample":
+    def reopen(cls, recorded: Located, root: Path, only: set[str] | None) -> Sample:
         """The sample that a run recorded, or `only` the objects that the user had picked."""
 
     @abstractmethod

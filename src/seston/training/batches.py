@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     labels: Tensor
     teacher: Tensor | None
 
-    def followed_by(self, other: "Batch") -> "Batch":
+    def followed_by(self, other: Batch) -> Batch:
         """No teacher was asked about the other's images."""
         teacher = self.teacher
         if teacher is not None:

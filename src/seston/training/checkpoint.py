@@ -46,7 +46,7 @@ class Checkpoint:
             self._stored = {}
         self.facts = self._stored.get("facts", {})
 
-    def next_stage(self, content: bytes) -> "Checkpoint":
+    def next_stage(self, content: bytes) -> Checkpoint:
         """For training that goes on from this one. Any that began otherwise is forgotten."""
         later = Checkpoint(self.path.with_suffix(_NEXT_STAGE), self._fingerprints, overwrite=True)
         later.require_same("images", content)

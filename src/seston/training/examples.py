@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seston.common.errors import SestonError
-from seston.common.parallel import batched, ordered_map
+from seston.common.parallel import ordered_map
 from seston.common.progress import progress
 from seston.datasets.copies import THUMBNAIL_SIDE, Indices, copy_sets, thumbnail
 from seston.datasets.labelled_set import LabelledSet

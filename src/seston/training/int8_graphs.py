@@ -14,7 +14,7 @@ from onnxruntime import quantization
 
 from seston.inference.engine import Floats
 
-Feed = dict[str, Any]
+type Feed = dict[str, Any]
 
 _WEIGHT_LEVELS = 64
 """Seven bits: with eight, sums overflow on processors that lack VNNI."""
@@ -55,7 +55,8 @@ def _write_with_a_range_per_token(model: onnx.ModelProto, path: Path) -> None:
         else:
             nodes.append(node)
     used = {name for node in nodes for name in node.input}
-    kept = [numpy_helper.from_array(v, n) for n, v in (stored | _CONSTANTS).items() if n in used]
+    arrays: Feed = stored | _CONSTANTS
+    kept = [numpy_helper.from_array(array, name) for name, array in arrays.items() if name in used]
     opsets = [*model.opset_import, helper.make_opsetid(_RUNTIME_OPERATORS, 1)]
     graph = helper.make_graph(nodes, graph.name, graph.input, graph.output, kept)
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=model.ir_version), path)

@@ -85,7 +85,7 @@ class SelfTrainingCourse(ClassCourse):
         sureness, labels = guesses.max(dim=1)
         # Left alone, a class can feed on its own mistakes until it has swallowed another.
         is_overgrown = (self._class_sizes() > self._most)[labels]
-        labels = labels.where(~is_overgrown, self._first_labels[picks])
+        labels = labels.where(~is_overgrown, self._first_labels[picks.tolist()])
         best = sureness.topk(wanted).indices
         more = lesson.draw(picks[best.numpy()], settings, random, self._device)
         labels = labels[best].where(sureness[best] > _SURE_FROM, -100).to(self._device)

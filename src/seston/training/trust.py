@@ -48,7 +48,7 @@ def fit_trust(
     if teacher and validation.teacher is not None:
         opinion, probabilities = keep_teacher(teacher, folder, probabilities, validation.teacher)
     shares = (probabilities.sum(axis=0) + 0.5) / (len(scores) + 0.5 * len(card.classes))
-    helps = adjusting_helps(probabilities, validation.labels, shares)
+    helps = adjusting_helps(probabilities, validation.labels, shares.astype(float))
     trust = Trust(
         doubtful_below=doubt_thresholds(probabilities, validation.labels).round(4).tolist(),
         class_shares=shares.tolist() if helps else None,

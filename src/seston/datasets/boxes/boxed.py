@@ -17,7 +17,7 @@ from seston.common.errors import SestonError, some
 from seston.datasets.labelled import SPLIT_NAMES
 from seston.sources.folders import as_text, stamp_files
 
-Boxes = NDArray[np.float32]
+type Boxes = NDArray[np.float32]
 """A row for each box: its class, then left, top, right and bottom."""
 
 _LEAST_SHARE_INSIDE = 0.25

@@ -9,7 +9,7 @@ from seston.common.errors import SestonError
 from seston.common.files import PathLike, read_toml
 from seston.common.sheets import clean_text, column_key, read_sheet
 
-Descriptions = PathLike | Mapping[str, str]
+type Descriptions = PathLike | Mapping[str, str]
 
 _HEADINGS = {
     "label": ["label", "class", "taxon", "name", "category", "species"],

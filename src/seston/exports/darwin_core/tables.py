@@ -13,7 +13,7 @@ from seston.exports.darwin_core.dataset import Dataset
 from seston.runs.run import Run, StoredSample
 from seston.runs.taxa import Taxon
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 _DARWIN_CORE = "http://rs.tdwg.org/dwc/terms/"
 _OBIS = "http://rs.iobis.org/obis/terms/"

@@ -39,7 +39,7 @@ class Acquisition:
     depths: tuple[float, ...]
 
     @classmethod
-    def of(cls, rows: "pd.DataFrame") -> Self:
+    def of(cls, rows: pd.DataFrame) -> Self:
         typed = {*rows["object_depth_min"].unique(), *rows["object_depth_max"].unique()}
         depths = sorted(depth for depth in map(_number, typed) if not math.isnan(depth))
         return cls(rows.iloc[0].to_dict(), (*depths[:1], *depths[-1:]))

@@ -33,7 +33,7 @@ class Piece:
     path: Path
     nested: str
     """The zip inside `path` that holds the pictures, as UVP6 writes them."""
-    objects: "pd.DataFrame"
+    objects: pd.DataFrame
     """Columns `name`, `file`, `acquisition`, `label` and `reviewer`."""
     acquisitions: dict[str, Acquisition]
     is_export: bool

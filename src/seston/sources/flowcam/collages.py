@@ -1,6 +1,5 @@
 """Cut particles out of their collages, each of which is decoded once."""
 
-from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from threading import Lock
@@ -8,11 +7,9 @@ from threading import Lock
 import numpy as np
 
 from seston.sources.flowcam.particles import Particle
-from seston.sources.pictures import Pixels, UnreadablePicture, read_picture
+from seston.sources.pictures import Pixels, Reader, UnreadablePicture, read_picture
 
 _KEPT = 16
-
-Reader = Callable[[], Pixels]
 
 
 class _Collage:

@@ -1,7 +1,7 @@
 """Footage: frames in which the objects are yet to be found."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -11,9 +11,9 @@ from typing import Literal
 import cv2
 
 from seston.sources.folders import stamp_files
-from seston.sources.pictures import Pixels
+from seston.sources.pictures import Pixels, Reader
 
-Kind = Literal["video", "sequence", "stills", "live"]
+type Kind = Literal["video", "sequence", "stills", "live"]
 
 
 @dataclass
@@ -22,8 +22,8 @@ class Frame:
     """From 0, counting the frames that were lost or dropped."""
     time: float
     """Seconds from the first frame, or NaN."""
-    read: Callable[[], Pixels]
-    read_grey: Callable[[], Pixels] | None = None
+    read: Reader
+    read_grey: Reader | None = None
     file: str = ""
 
     def __post_init__(self) -> None:

@@ -55,7 +55,7 @@ class Feed:
     def stop(self) -> None:
         self._is_stopped = True
 
-    def samples(self) -> Iterator["Live"]:
+    def samples(self) -> Iterator[Live]:
         first = self.next_frame()
         if first is None:
             raise SestonError(f"The source {self.name} sent no frames. {self.problem}")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from seston.common.errors import SestonError
 from seston.common.numbers import as_float
 
-Column = NDArray[np.float64]
+type Column = NDArray[np.float64]
 
 MAX_BYTES = 2**28
 

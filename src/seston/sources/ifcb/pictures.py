@@ -53,7 +53,7 @@ class Layout:
 
     def check(self, name: str) -> tuple[str, ...]:
         """Refuse a table that describes too little of the file, and note other damage."""
-        if self._unlisted > max(_SPARE_BYTES, 2 * self._areas.max(initial=0)):
+        if self._unlisted > max(_SPARE_BYTES, 2 * int(self._areas.max(initial=0))):
             raise SestonError(
                 f"Its .adc table is cut off: {self._unlisted:,} bytes of {name} are not in it."
             )

@@ -47,7 +47,7 @@ class BoxCourse:
             if random.random() < _SHARE_AROUND_AN_OBJECT:
                 at = random.choice(len(self._odds), p=self._odds)
                 centre = self._objects[at, 1:].reshape(2, 2).mean(axis=0)
-                squares.append(self._square(self._owners[at], centre, random))
+                squares.append(self._square(int(self._owners[at]), centre, random))
             else:
                 squares.append(self._square(random.choice(self._train), None, random))
         return self._loss(network, squares), {}

@@ -55,7 +55,7 @@ def load_scenes(boxed: BoxedSet, long_side: int, scratch: Path) -> Iterator[Scen
         flat = np.split(np.asarray(np.memmap(cache, np.uint8, "r")), ends)
         hashes = np.array(values, np.uint64)
         yield Scenes(
-            list(map(np.reshape, flat, shapes)),
+            list(map(np.reshape, flat, shapes, strict=True)),
             [
                 b * np.array([1, w, h, w, h], np.float32)
                 for b, (h, w, _) in zip(boxed.boxes, shapes, strict=True)
