@@ -1,5 +1,6 @@
 """Layers that compute what timm's do, but faster on the small maps that small inputs end in."""
 
+import torch
 from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 from torch.nn import functional
@@ -18,9 +19,15 @@ def adapt_to_small_inputs(network: nn.Module) -> None:
 
 
 class DepthwiseConv(nn.Conv2d):
-    """PyTorch's fast gradient refuses a map smaller than the kernel, so pad it first."""
+    """PyTorch's fast gradient refuses bfloat16, and a map smaller than the kernel."""
 
     def forward(self, maps: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return self._padded_first(maps)
+        with torch.autocast("cpu", enabled=False):
+            return self._padded_first(maps.float()).to(maps.dtype)
+
+    def _padded_first(self, maps: Tensor) -> Tensor:
         padding = int(self.padding[0])
         extra = min(padding, (self.kernel_size[0] - int(maps.shape[-1]) + 1) // 2)
         if extra <= 0 or not self.training:

@@ -1,7 +1,6 @@
 """The device that this process computes on, and the other processes that train with it."""
 
 from contextlib import AbstractContextManager
-from typing import TypeVar
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
@@ -11,11 +10,11 @@ from torch import nn
 from seston.common.devices import CPU, team_size
 from seston.common.parallel import usable_cores
 
-Value = TypeVar("Value")
 
-
-def half_type(device: torch.device) -> torch.dtype | None:
+def half_type(device: torch.device, also_on_cpu: bool = False) -> torch.dtype | None:
     """For mixed precision. Without its own circuits, bfloat16 is slower than float16."""
+    if device.type == CPU and also_on_cpu:
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
     if device.type != "cuda":
         return None
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
@@ -43,13 +42,11 @@ class Team:
                 cpu=device == CPU, mixed_precision="no", kwargs_handlers=[options]
             )
             self.rank, self.device = self._accelerator.process_index, self._accelerator.device
-        self.half = half_type(self.device)
 
     def __str__(self) -> str:
-        mixed = ", in mixed precision" * (self.half is not None)
-        return device_name(self.device) + mixed + f", with {self.size} processes" * (self.size > 1)
+        return device_name(self.device) + f", with {self.size} processes" * (self.size > 1)
 
-    def agreed(self, value: Value) -> Value:
+    def agreed[Value](self, value: Value) -> Value:
         """The first process's value. Whatever follows a clock must come through here."""
         return broadcast_object_list([value])[0] if self._accelerator else value
 

@@ -17,7 +17,7 @@ from seston.training.allowance import curve_points
 from seston.training.budget import Budget, Schedule
 from seston.training.checkpoint import Checkpoint
 from seston.training.course import Course
-from seston.training.hardware import Team, precision
+from seston.training.hardware import Team, half_type, precision
 from seston.training.history import History
 from seston.training.optimiser import make_optimiser, set_learning_rate
 from seston.training.recipe import Settings
@@ -37,7 +37,8 @@ class Trainer:
         self._network = network.to(team.device).to(memory_format=torch.channels_last)
         self._shared = team.sharing_gradients(network)
         self._optimiser = make_optimiser(network, settings)
-        self._scaler = torch.amp.GradScaler(team.device.type, enabled=team.half == torch.float16)
+        self._half = half_type(team.device, settings.bfloat16)
+        self._scaler = torch.amp.GradScaler(team.device.type, enabled=self._half == torch.float16)
         course.begin(network, team.device)
 
     def fit(
@@ -66,7 +67,8 @@ class Trainer:
         except Diverged:
             checkpoint.remove()  # Resuming would only diverge again.
             raise
-        say(f"Trained for {schedule.step:,} steps in {schedule.elapsed:.0f} s, on {self._team}.")
+        where = f"on {self._team}" + ", in mixed precision" * (self._half is not None)
+        say(f"Trained for {schedule.step:,} steps in {schedule.elapsed:.0f} s, {where}.")
         return schedule.step
 
     def _follow(self, schedule: Schedule, checkpoint: Checkpoint, plan: dict[str, Any]) -> None:
@@ -92,7 +94,7 @@ class Trainer:
         random = np.random.default_rng([self._seed, step, self._team.rank])
         torch.manual_seed(int(random.integers(2**63)))
         settings = self._settings
-        with precision(self._team.device, self._team.half):
+        with precision(self._team.device, self._half):
             loss, scores = self._course.loss(self._shared, random)
         if not math.isfinite(loss.item()):
             raise Diverged(f"The loss became {loss.item()} at step {step + 1}. {self._cause(step)}")

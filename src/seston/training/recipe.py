@@ -15,8 +15,8 @@ from seston.inference.preprocess import Fit
 from seston.networks import network_class
 from seston.networks.base import Network, Options, Task
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Side = Annotated[int, Field(ge=16, le=8192)]
+type Share = Annotated[float, Field(ge=0, le=1)]
+type Side = Annotated[int, Field(ge=16, le=8192)]
 
 
 class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
@@ -55,6 +55,7 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     frozen: Share = 0
     frozen_if_short: Share = 0
     cache: bool = False
+    bfloat16: bool = False
     keep: Literal["last", "best"] = "last"
     int8: bool = True
 
