@@ -43,6 +43,15 @@ def test_a_second_box_on_one_animal_and_a_flash_are_not_animals():
     assert tracked(pd.concat([truth, doubles, flash]), SHAPE)["object"].nunique() == 3
 
 
+@pytest.mark.parametrize(("together_until", "animals"), [(50, 1), (15, 2)])
+def test_a_second_box_that_began_apart_counts_only_if_it_leaves(together_until, animals):
+    first = walkers().query("object == 2").assign(score=0.9)
+    second = first.assign(score=0.8)
+    apart = 3 + 7 * (first["frame"] == 0) + (first["frame"] - together_until).clip(lower=0)
+    second[["top", "bottom"]] += apart.to_numpy()[:, None]
+    assert tracked(pd.concat([first, second]), SHAPE)["object"].nunique() == animals
+
+
 def test_tracks_follow_a_jolting_camera(random):
     scene = cv2.resize(
         random.integers(0, 255, (60, 80), np.uint8), (800, 600), interpolation=cv2.INTER_CUBIC

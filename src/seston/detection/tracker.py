@@ -176,7 +176,11 @@ class Tracker:
         self._hits[rows] += 1
         self._missed[rows] = 0
         seen = found.only(columns)
-        is_alone = np.count_nonzero(shared_areas(seen.boxes, seen.boxes), axis=1) <= 1
+        shared, sizes = shared_areas(seen.boxes, seen.boxes), areas(seen.boxes)
+        is_alone = np.count_nonzero(shared, axis=1) <= 1
+        is_alike, is_older = shared > _MOSTLY * np.maximum.outer(sizes, sizes), rows < rows[:, None]
+        for row in rows[(is_alike & is_older).any(axis=1)]:
+            self._tracks[row].doubles += 1
         details = seen.boxes.tolist(), seen.scores.tolist(), is_alone.tolist()
         for row, scores, *sighting in zip(rows.tolist(), seen.class_scores, *details, strict=True):
             self._tracks[row].class_scores += scores
@@ -189,6 +193,6 @@ class Tracker:
         self._tracks = [self._tracks[row] for row in np.flatnonzero(~is_over)]
         self._hits, self._missed = self._hits[~is_over], self._missed[~is_over]
         self._motions.keep(~is_over)
-        counted = [track for track in over if len(track.sightings) >= LEAST_SIGHTINGS]
-        self.brief += len(over) - len(counted)
-        return counted
+        lasting = [track for track in over if len(track.sightings) >= LEAST_SIGHTINGS]
+        self.brief += len(over) - len(lasting)
+        return [track for track in lasting if not track.is_a_shadow]

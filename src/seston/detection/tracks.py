@@ -29,6 +29,8 @@ class Track:
     crops: list[Crop] = field(default_factory=list)
     """The best first."""
     file: str = ""
+    doubles: int = 0
+    """How many sightings were much the same box as an older track's."""
 
     def see(self, frame: Frame, box: list[float], score: float, is_alone: bool) -> None:
         self.sightings.append((frame.number, frame.time, *box, score))
@@ -45,6 +47,11 @@ class Track:
         if merit > worst:
             self.crops.append(Crop(*merit, frame.pixels()[window].copy()))
             self.crops = sorted(self.crops, key=lambda crop: crop[:3], reverse=True)[:MOST_CROPS]
+
+    @property
+    def is_a_shadow(self) -> bool:
+        """Whether it only followed a second box on another track's animal."""
+        return self.doubles > len(self.sightings) / 2
 
     @property
     def has_moved(self) -> bool:
