@@ -100,7 +100,7 @@ MISTAKES = {
     "count run -o counts.xlsx": "does not end in .csv",
     "count run --by fortnight": "no period",
     "audit run -n 5 --sample nowhere": "matches 'nowhere'",
-    "export run --to mot -o out": "film",
+    "export run --to mot -o out": "has no boxes",
     # An empty folder.
     "inspect empty": "empty holds no images",
     "classify empty -m model -o out": "empty holds no images",

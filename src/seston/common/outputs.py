@@ -1,9 +1,9 @@
-"""Output folders, in which `--overwrite` replaces only what seston wrote."""
+"""Output files and folders, in which `--overwrite` replaces only what seston wrote."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +49,17 @@ def check_writable(path: Path) -> None:
         raise SestonError(f"{folder} is a file, so nothing can be written in it. Choose a folder.")
     if not os.access(folder, os.W_OK):
         raise SestonError(f"{folder} is read-only. Choose a path that you may write to.")
+
+
+def check_file(path: Path, overwrite: bool, is_ours: Callable[[], bool]) -> None:
+    """Refuse to replace anything but what the same command wrote."""
+    check_writable(path)
+    if not path.exists():
+        return
+    if not overwrite:
+        raise already_exists(path)
+    if not is_ours():
+        raise not_ours([path])
 
 
 @dataclass(frozen=True)

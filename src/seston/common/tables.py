@@ -12,7 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from seston.common.files import replacing
-from seston.common.outputs import already_exists, check_writable, not_ours
+from seston.common.outputs import check_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,17 +29,15 @@ def is_table_path(path: Path) -> bool:
 
 def check_table_target(path: Path, columns: Sequence[str], overwrite: bool) -> None:
     """Refuse to replace anything but an earlier table with these columns."""
-    check_writable(path)
-    if not path.exists():
-        return
-    if not overwrite:
-        raise already_exists(path)
-    try:
-        found = pq.read_schema(path) if _is_parquet(path) else pa.csv.open_csv(path).schema
-    except (pa.ArrowException, OSError) as error:
-        raise not_ours([path]) from error
-    if found.names[: len(columns)] != list(columns):
-        raise not_ours([path])
+
+    def has_them() -> bool:
+        try:
+            found = pq.read_schema(path) if _is_parquet(path) else pa.csv.open_csv(path).schema
+        except pa.ArrowException, OSError:
+            return False
+        return found.names[: len(columns)] == list(columns)
+
+    check_file(path, overwrite, has_them)
 
 
 def write_table(path: Path, pieces: Iterable[pa.Table]) -> None:

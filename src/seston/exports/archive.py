@@ -6,7 +6,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from seston.common.errors import SestonError
 from seston.common.files import replacing
-from seston.common.outputs import already_exists, not_ours
+from seston.common.outputs import check_file
 from seston.exports.request import Request
 
 
@@ -15,17 +15,14 @@ def writing_zip(request: Request, kind: str) -> Iterator[ZipFile]:
     target, mark = request.target, f"seston {kind}".encode()
     if target.suffix.lower() != ".zip" or target.is_dir():
         raise SestonError(f"The {kind} is a zip. Give a file name that ends in .zip, not {target}.")
-    if target.exists():
-        if not request.overwrite:
-            raise already_exists(target)
-        is_ours = False
+
+    def is_ours() -> bool:
+        inputs = (path for sample in request.run.samples.values() for path, _ in sample.places)
         with suppress(BadZipFile), ZipFile(target) as earlier:
-            is_ours = earlier.comment == mark
-        is_input = any(
-            target.resolve() == p for s in request.run.samples.values() for p, _ in s.places
-        )
-        if is_input or not is_ours:
-            raise not_ours([target])
+            return earlier.comment == mark and target.resolve() not in inputs
+        return False
+
+    check_file(target, request.overwrite, is_ours)
     with replacing(target) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as archive:
         archive.comment = mark
         yield archive

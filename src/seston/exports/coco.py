@@ -2,11 +2,12 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from seston.common.errors import SestonError
 from seston.common.files import write_text
-from seston.common.outputs import already_exists, not_ours
+from seston.common.outputs import check_file
 from seston.exports.boxes import labelled_films
 from seston.exports.request import Exported, Request
 
@@ -15,7 +16,9 @@ _INFO = {"description": "Boxes from seston. They are a model's, unless marked as
 
 def write_coco(request: Request) -> Exported:
     target = request.target
-    _check(request)
+    if target.suffix.lower() != ".json":
+        raise SestonError(f"COCO is one file. Give a name that ends in .json, not {target}.")
+    check_file(target, request.overwrite, lambda: _is_ours(target))
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     categories: dict[str, int] = {}
@@ -48,14 +51,7 @@ def write_coco(request: Request) -> Exported:
     return Exported(target, tracks)
 
 
-def _check(request: Request) -> None:
-    target = request.target
-    if target.suffix.lower() != ".json":
-        raise SestonError(f"COCO is one file. Give a name that ends in .json, not {target}.")
-    if target.exists():
-        if not request.overwrite:
-            raise already_exists(target)
-        with suppress(ValueError, LookupError, TypeError):
-            if json.loads(target.read_bytes())["info"] == _INFO:
-                return
-        raise not_ours([target])
+def _is_ours(file: Path) -> bool:
+    with suppress(ValueError, LookupError, TypeError):
+        return json.loads(file.read_bytes())["info"] == _INFO
+    return False
