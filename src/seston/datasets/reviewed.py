@@ -42,10 +42,8 @@ def from_run(folder: Path, with_predictions: bool = False, with_audits: bool = T
     )
     if with_predictions:
         table["reviewed"] = np.where(rows["validated"], "yes", "no")
-    originals, keys = (
-        Originals(run),
-        rows[["sample", "object", "picture_hash"]].itertuples(index=False),
-    )
+    originals = Originals(run)
+    keys = rows[["sample", "object", "picture_hash"]].itertuples(index=False)
     return LabelledSet(
         str(folder),
         table,

@@ -144,9 +144,8 @@ class Model:
         """Why each picture is unclassified, as a place in `REASONS`. 0 is a label to believe."""
         reasons, odds = np.zeros(len(scored.hashes), np.uint8), scored.probabilities
         if trust := self.card.trust:
-            reasons[odds.max(axis=1) < np.take(trust.doubtful_below, odds.argmax(axis=1))] = (
-                DOUBTFUL
-            )
+            least = np.take(trust.doubtful_below, odds.argmax(axis=1))
+            reasons[odds.max(axis=1) < least] = DOUBTFUL
             reasons[overall(scored.novelty) > 1] = UNFAMILIAR
         return reasons
 

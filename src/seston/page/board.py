@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import combinations
 from threading import RLock
@@ -147,14 +147,15 @@ class Board:
                 self._versions |= {(channel, row): entry.id for channel in (None, *blind)}
                 self._show(row, blind)
 
-    def _show(self, row: int, reviewers: Any) -> None:
+    def _show(self, row: int, reviewers: Iterable[str]) -> None:
         opinions = self.opinions[row]
         self._labels[None][row] = self._code(opinions.standing(self.taxa.rename)[0])
         for name in reviewers:
             self._labels[name][row] = self._code(opinions.blind.get(name))
-        (self.disputed.add if opinions.is_disputed(self.taxa.rename) else self.disputed.discard)(
-            row
-        )
+        if opinions.is_disputed(self.taxa.rename):
+            self.disputed.add(row)
+        else:
+            self.disputed.discard(row)
 
     def _code(self, label: str | None) -> int:
         if label is None:

@@ -128,9 +128,8 @@ class Frames:
             if row is not None:
                 decided = board.labels(viewer)[row]
                 label = board.classes[board.guesses[row] if decided == NONE else decided]
-                found += [DrawnBox(label=label, corners=corners, row=row)] * (
-                    label not in NOT_OBJECTS
-                )
+                if label not in NOT_OBJECTS:
+                    found.append(DrawnBox(label=label, corners=corners, row=row))
         key = (
             sample,
             about["file"] or f"frame {about['frame'] + 1}",

@@ -46,10 +46,8 @@ class Learner:
             state = board.classes, board.latest, self._pool.is_ready
             fitted = self._fitted.get(viewer.channel)
             if not fitted or fitted[0] != state:
-                fitted = self._fitted[viewer.channel] = (
-                    state,
-                    self._fit(board.labels(viewer).copy()),
-                )
+                fitted = state, self._fit(board.labels(viewer).copy())
+                self._fitted[viewer.channel] = fitted
             return fitted[1]
 
     def may_lag(self, viewer: Viewer) -> bool:
@@ -93,10 +91,8 @@ class Learner:
             len(classes),
             np.repeat(np.array([1, _GUESS_WEIGHT], np.float32), [len(places), len(guessed)]),
         )
-        proposals.labels[pool.rows], proposals.scores[pool.rows] = (
-            odds.argmax(axis=1),
-            odds.max(axis=1),
-        )
+        proposals.labels[pool.rows] = odds.argmax(axis=1)
+        proposals.scores[pool.rows] = odds.max(axis=1)
         proposals.urgency[pool.rows] = -1 / checking_order(pool.features, odds, places)
         return proposals
 

@@ -45,10 +45,8 @@ class Pool:
         """Where rows are in `features`. Those that it lacked are added."""
         if len(lacking := np.setdiff1d(rows, self.rows)):
             computed = self._reduce(np.concatenate(list(self._compute(lacking))))
-            self.features, self.rows = (
-                np.vstack([self.features, computed]),
-                np.append(self.rows, lacking),
-            )
+            self.features = np.vstack([self.features, computed])
+            self.rows = np.append(self.rows, lacking)
         order = np.argsort(self.rows)
         return order[self.rows.searchsorted(rows, sorter=order)]
 
@@ -95,8 +93,7 @@ def _model(catalogue: Catalogue) -> Model:
     """The run's own classifier if it is still where it was, or else the general network."""
     recorded = catalogue.run.settings["model"]
     with suppress(SestonError):
-        if recorded["path"] and recorded["identity"].startswith(
-            (model := Model(Path(recorded["path"]))).card.identity
-        ):
+        model = recorded["path"] and Model(Path(recorded["path"]))
+        if model and recorded["identity"].startswith(model.card.identity):
             return model
     return Model(GENERAL_MODEL)

@@ -156,10 +156,8 @@ def make_app(catalogue: Catalogue, port: int, reviewer: str, blind: bool) -> Fas
 
 def _guarded_app(port: int) -> FastAPI:
     """Other sites that are open in the browser must not reach it, under any name."""
-    app, hosts = (
-        FastAPI(openapi_url=None),
-        {f"{host}:{port}" for host in ("127.0.0.1", "localhost")},
-    )
+    app = FastAPI(openapi_url=None)
+    hosts = {f"{host}:{port}" for host in ("127.0.0.1", "localhost")}
 
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:

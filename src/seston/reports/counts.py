@@ -89,10 +89,8 @@ def _problems(run: Run, tally: Tally) -> list[str]:
 def _films(counts: pd.DataFrame) -> list[dict[str, Any]]:
     if "tracks" not in counts:
         return []
-    seen = counts[counts["tracks"].fillna(0) > 0]
-    return seen.assign(objects_per_ha=seen.get("objects_per_ha", float("nan")))[
-        :MAX_PROBLEMS_SHOWN
-    ].to_dict("records")
+    seen = counts[counts["tracks"].fillna(0) > 0].head(MAX_PROBLEMS_SHOWN)
+    return seen.assign(objects_per_ha=seen.get("objects_per_ha", float("nan"))).to_dict("records")
 
 
 def _alerts(counts: pd.DataFrame) -> list[dict[str, Any]]:

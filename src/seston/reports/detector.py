@@ -46,10 +46,8 @@ def _mistakes(image: Judged) -> int:
 def _drawn(image: Judged, classes: list[str]) -> str:
     pixels = read_picture(image.file)
     scale = _SHOWN_SIDE / max(pixels.shape[:2])
-    canvas, claimed = (
-        cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA),
-        image.matches(),
-    )
+    canvas = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    claimed = image.matches()
     for at, *box in np.delete(image.truth, claimed[claimed >= 0], axis=0):
         draw_box(canvas, scale * np.array(box), _MISSED, classes[int(at)])
     for box, at, match in zip(image.found.boxes, image.found.classes, claimed, strict=True):

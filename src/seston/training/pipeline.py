@@ -237,10 +237,8 @@ class Training:
 
     def _validation_accuracy(self) -> float:
         """As calibrated."""
-        labels, scores = (
-            self._validation.labels,
-            self._validation.scores(self._network, torch.device(CPU)),
-        )
+        labels = self._validation.labels
+        scores = self._validation.scores(self._network, torch.device(CPU))
         calibration = fit_calibration(scores, labels, np.bincount(self._training.labels))
         return float(np.mean(calibration.logits(scores).argmax(axis=1) == labels))
 

@@ -72,11 +72,8 @@ class BoxCourse:
     def _square(
         self, row: int, centre: np.ndarray | None, random: np.random.Generator
     ) -> tuple[Pixels, Boxes]:
-        picture, boxes, settings = (
-            self._scenes.pictures[row],
-            self._scenes.boxes[row],
-            self._settings,
-        )
+        picture, boxes = self._scenes.pictures[row], self._scenes.boxes[row]
+        settings = self._settings
         size = np.array(picture.shape[1::-1])
         zoom = (1 + settings.zoom) ** random.uniform(-1, 1)
         window = self._side / zoom
