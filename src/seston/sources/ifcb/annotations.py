@@ -10,6 +10,8 @@ from seston.common.errors import SestonError
 _UNLABELLED = "unclassified"
 """These tools give this class to every image that nobody has looked at."""
 
+_DAMAGE = ValueError, TypeError, LookupError, OverflowError, MemoryError, OSError, zlib.error
+
 
 def read_annotations(files: list[Path]) -> dict[int, str]:
     """Labels by image number."""
@@ -26,7 +28,6 @@ def read_annotations(files: list[Path]) -> dict[int, str]:
 def _read(file: Path) -> list[tuple[int, str]]:
     from scipy.io import loadmat, matlab
 
-    damage = ValueError, TypeError, LookupError, OSError, zlib.error, matlab.MatReadError
     try:
         content = loadmat(file, variable_names=["classlist", "class2use_manual"])
         names = ["".join(np.ravel(name)).strip() for name in content["class2use_manual"].ravel()]
@@ -34,7 +35,7 @@ def _read(file: Path) -> list[tuple[int, str]]:
         labelled = [(number, names[index - 1]) for number, index in rows]
     except NotImplementedError as error:
         raise SestonError(f"{file} is a version 7.3 file. Save it again with -v7.") from error
-    except damage as error:
+    except (*_DAMAGE, matlab.MatReadError) as error:
         raise SestonError(
             f"{file} is damaged, or lacks classlist and class2use_manual ({error})."
         ) from error

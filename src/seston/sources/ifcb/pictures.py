@@ -30,7 +30,7 @@ class Layout:
         boxes = np.stack([adc.x, adc.y, adc.width, adc.height, adc.offset], axis=1)
         is_blank = (adc.width == 0) | (adc.height == 0)
         is_sound = (np.abs(boxes[:, :4]) <= _LONGEST_SIDE).all(axis=1)
-        is_sound &= (boxes[:, 2:] >= 0).all(axis=1) & (adc.offset < 2**53)
+        is_sound &= (boxes[:, 2:] >= [1, 1, 0]).all(axis=1) & (adc.offset < 2**53)
         self._is_sound = is_sound & ~is_blank
         self._boxes = np.where(self._is_sound[:, None], boxes, 0).astype(np.int64)
         self._areas = self._boxes[:, 2] * self._boxes[:, 3]
