@@ -78,4 +78,5 @@ def test_no_command_opens_a_connection(tmp_path, labelled, model, random):
     assert ending in done.stdout, done.stdout[-500:] + done.stderr
     assert "right about 9" in done.stdout or "right about 100" in done.stdout
     assert "Your decisions are in run" in done.stdout
-    assert "cruise/station6" in (tmp_path / "seston-demo/run/report.html").read_text()
+    report = (tmp_path / "seston-demo/run/report.html").read_text("utf-8")
+    assert "cruise/station6" in report and "Needs attention" not in report

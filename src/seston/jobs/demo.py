@@ -20,6 +20,7 @@ from seston.runs.schema import REPORT
 
 _STATIONS = 6
 _OBJECTS_PER_STATION = 300
+_TAXA = "label,living\ndetritus,no\n"
 _TINY_NETWORK = {
     "backbone": "test_efficientnet",
     "weights": "random",
@@ -44,20 +45,37 @@ def demo(output: PathLike = "seston-demo", *, overwrite: bool = False) -> Demo:
     with OutputFolder(folder, "demo", overwrite).staging() as staged:
         say("Drawing specimens.")
         truth = _draw_cruise(staged / "cruise")
+        _sample_sheet().to_csv(staged / "sheet.csv", index=False)
+        (staged / "taxa.csv").write_text(_TAXA, "utf-8")
         if has_extra("train"):
             train_demo_model(staged / "labelled", staged / "model")
         else:
             say("Using the shipped model. With the 'train' extra, the demo trains its own.")
             shutil.copytree(DEMO_MODEL, staged / "model", copy_function=shutil.copyfile)
-    objects = classify(folder / "cruise", folder / "model", folder / "run", overwrite=True).table()
+    run, sheet, taxa = folder / "run", folder / "sheet.csv", folder / "taxa.csv"
+    objects = classify(
+        folder / "cruise", folder / "model", run, samples=sheet, measure=True, overwrite=True
+    ).table()
     drawn = [truth.get(key) for key in zip(objects["sample"], objects["object"], strict=True)]
     accuracy = float(np.mean(objects["best_guess"] == drawn))
-    return Demo(folder / "run" / REPORT, count(folder / "run"), accuracy)
+    return Demo(run / REPORT, count(run, taxa=taxa), accuracy)
 
 
 def train_demo_model(labelled: Path, model: Path) -> None:
     draw_labelled_set(labelled, per_kind=200, random=np.random.default_rng(0))
     train(labelled, model, steps=250, settings=_TINY_NETWORK)
+
+
+def _sample_sheet() -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "sample": [f"station{number + 1}" for number in range(_STATIONS)],
+            "date": pd.date_range("2026-04-06", periods=_STATIONS, freq="7D"),
+            "site": "drawn sea",
+            "imaged_ml": 5,
+            "microns_per_pixel": 2,
+        }
+    )
 
 
 def _draw_cruise(folder: Path) -> dict[tuple[str, str], str]:
