@@ -15,6 +15,13 @@ def test_train_in_the_base_install_says_what_to_install(command, labelled, tmp_p
     assert done.returncode == 1 and 'pip install "seston[train]' in done.stderr
 
 
+def test_training_ends_with_what_to_do_next(command, labelled, tmp_path):
+    tiny = "--method", "timm:test_resnet", "--weights", "random", "--set", "input_size=32"
+    done = command("train", labelled, "-o", tmp_path / "m", "--steps", 1, *tiny)
+    assert done.stdout.splitlines()[-1].startswith("Next: seston classify")
+    assert "leak" not in done.stderr
+
+
 def test_help_imports_nothing_heavy(command):
     report = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
     done = command("--help", before=report)

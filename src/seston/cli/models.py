@@ -78,7 +78,7 @@ def train(
     if not is_leader():
         return
     print_scores(result.scores, result.notes)
-    typer.echo(f"Wrote the model {folder}{', with report.html' if result.scores else ''}.")
+    typer.echo(f"Wrote the model to {folder}{', with report.html' if result.scores else ''}.")
     step = "detect" if ModelCard.read(folder, task=None).task == "detect" else "classify"
     typer.echo(f"Next: seston {step} INPUT -m {folder} -o RUN")
     fail_if_any(result.unreadable)

@@ -128,5 +128,5 @@ def detect(
     typer.echo(f"{run} holds {result.objects:,} {kind}, in {result.samples:,} sample(s).")
     if annotate and result.objects:
         typer.echo(f"Wrote {seston.export(run, 'video', run / 'annotated', overwrite=True).path}.")
-    typer.echo(f"Next: seston count {run}")
+    typer.echo(f"Next: seston {'count' if model or classifier else 'review'} {run}")
     fail_if_any(result.unreadable)
