@@ -3,8 +3,11 @@ import csv
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from seston import SestonError
+from seston.common.files import decode_text
 from seston.common.sheets import read_sheet
 from seston.common.tables import write_table
 
@@ -59,3 +62,10 @@ def test_formulas_are_written_as_text_and_read_back(tmp_path):
     with (tmp_path / "t.csv").open(encoding="utf-8-sig") as file:
         assert not any(row["label"].startswith(tuple("=+-@")) for row in csv.DictReader(file))
     assert read_sheet(tmp_path / "t.csv", REQUIRED)["label"].tolist() == labels
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_categories=["C"]), max_size=6))
+@example("瑚采截臂")
+def test_utf8_is_never_taken_for_another_encoding(site):
+    text = f"sample,site,date,latitude,longitude\n*,{site},2024-05-13,58.25,11.45\n"
+    assert decode_text(text.encode(), "sheet.csv") == text

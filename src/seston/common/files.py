@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import os
 import shutil
 import tomllib
@@ -87,11 +88,11 @@ def read_text(path: Path) -> str:
 def decode_text(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    # Left free to choose among all encodings, the library garbles short tables.
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+    # Left to judge which reading looks best, the library garbles short tables.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    if not (readings := from_bytes(content, cp_isolation=encodings, threshold=math.inf)):
         raise SestonError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(decoded)
+    return str(min(readings, key=lambda reading: encodings.index(reading.encoding)))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
