@@ -108,7 +108,7 @@ if __name__ == "__main__":
     options.add_argument("data", type=Path)
     options.add_argument("folder", type=Path, help="a new one, to work in")
     options.add_argument("tutorials", nargs="*", default=list(inputs))
-    options.add_argument("--minutes", type=float, default=0.5)
+    options.add_argument("--minutes", type=float, default=3)
     given = options.parse_intermixed_args()
     data, folder, docs = given.data.resolve(), given.folder.resolve(), ROOT.resolve() / "docs"
     for name in given.tutorials:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import typer
+from instruments import write_bin
 from typer.testing import CliRunner
 
 import seston
@@ -190,3 +191,11 @@ def test_every_help_has_an_example():
     for words in lines(typer.main.get_command(app), []):
         example = " ".join(["Example: seston", *words])
         assert example in CliRunner().invoke(app, [*words, "--help"]).stdout
+
+
+def test_a_run_with_nothing_in_it_says_so(tmp_path, model):
+    write_bin(tmp_path / "raw", [None] * 3)
+    run = seston.classify(tmp_path / "raw", model, tmp_path / "run").path
+    assert "No object was counted." in CliRunner().invoke(app, ["count", str(run)]).stdout
+    with pytest.raises(SestonError, match="holds no objects"):
+        seston.dataset.merge([run], tmp_path / "merged", predictions=True)

@@ -1,3 +1,4 @@
+import inspect
 import json
 import shutil
 
@@ -68,3 +69,7 @@ def test_sizes_are_fed_in_the_models_unit():
     microns = Preprocessing(input_size=64, size_unit="um", microns_per_pixel=2)
     assert np.allclose(np.exp(microns.sizes([(10, 30)] * 2, [5, np.nan])), [[150, 50], [60, 20]])
     assert np.allclose(np.exp(Preprocessing(input_size=64).sizes([(10, 30)], 5)), [[30, 10]])
+
+
+def test_a_notebook_can_show_its_signatures(model):
+    assert "images" in inspect.signature(model.classify).parameters

@@ -43,7 +43,10 @@ def print_scores(scores: Scores | BoxScores | None, notes: list[str]) -> None:
 
 def print_totals(counts: pd.DataFrame) -> None:
     totals = counts.groupby("label", as_index=False)["count"].sum().round().astype({"count": int})
-    print_table(totals[totals["count"] > 0].sort_values("count", ascending=False, kind="stable"))
+    if (seen := totals[totals["count"] > 0]).empty:
+        typer.echo("No object was counted.")
+    else:
+        print_table(seen.sort_values("count", ascending=False, kind="stable"))
     statuses = counts.drop_duplicates(["sample", "series"])["status"].value_counts()
     tallied = ", ".join(f"{n:,} {status}" for status, n in statuses.items()) or "none"
     typer.echo(f"{'Periods' if 'samples' in counts else 'Samples'}: {tallied}.")

@@ -25,6 +25,8 @@ def from_run(folder: Path, with_predictions: bool = False, with_audits: bool = T
         p if with_predictions else p.filter(p["validated"]) for p in pieces
     ).to_pandas()
     rows = rows[~rows["label"].isin(NOT_CLASSES)]
+    if rows.empty and with_predictions:
+        raise SestonError(f"{folder} holds no objects that have a class.")
     if rows.empty:
         raise SestonError(f"Nobody has labelled anything in {folder}. Use `seston review` first.")
     is_drawn = rows["picture_hash"].isin(

@@ -1,5 +1,7 @@
 """A trained detector, loaded for use."""
 
+from __future__ import annotations  # So that a notebook can show signatures that name pandas.
+
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING

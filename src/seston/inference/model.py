@@ -1,5 +1,7 @@
 """A trained model, loaded for use."""
 
+from __future__ import annotations  # So that a notebook can show signatures that name pandas.
+
 import os
 from collections.abc import Sequence
 from copy import copy

@@ -1,5 +1,7 @@
 """Add samples to a run that is open for writing. `classify` and `detect` both end here."""
 
+from __future__ import annotations  # So that a notebook can show signatures that name pandas.
+
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
