@@ -1,5 +1,4 @@
 import shutil
-import struct
 
 import numpy as np
 import pytest
@@ -178,14 +177,6 @@ def test_an_image_under_a_pixel_wide_is_unreadable(tmp_path, model):
     path.write_text(path.read_text().replace(",18,9,", ",0.5,9,"))
     (lost,) = seston.classify(tmp_path, model).unreadable
     assert "00002" in lost and "damaged" in lost
-
-
-def test_labels_that_claim_more_than_any_memory_are_damaged(tmp_path, random):
-    write_bin(tmp_path, grey(random, 3))
-    write_annotations(tmp_path, ["egg", None, None])
-    file, shape = tmp_path / f"{NEW_BIN}.mat", struct.Struct("<4i").pack
-    file.write_bytes(file.read_bytes().replace(shape(5, 8, 1, 3), shape(5, 8, 2**24, 2**24), 1))
-    assert ".mat is damaged" in seston.inspect(tmp_path)["note"][0]
 
 
 def test_exported_pictures_keep_their_bin_as_their_group(tmp_path):

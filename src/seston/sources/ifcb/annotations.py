@@ -1,16 +1,14 @@
 """Manual labels, from the `.mat` files of the MATLAB tools, iRfcb and ClassiPyR."""
 
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from seston.common.errors import SestonError
+from seston.sources.ifcb.matlab import DAMAGE, read_variables
 
 _UNLABELLED = "unclassified"
 """These tools give this class to every image that nobody has looked at."""
-
-_DAMAGE = ValueError, TypeError, LookupError, OverflowError, MemoryError, OSError, zlib.error
 
 
 def read_annotations(files: list[Path]) -> dict[int, str]:
@@ -26,16 +24,12 @@ def read_annotations(files: list[Path]) -> dict[int, str]:
 
 
 def _read(file: Path) -> list[tuple[int, str]]:
-    from scipy.io import loadmat, matlab
-
     try:
-        content = loadmat(file, variable_names=["classlist", "class2use_manual"])
+        content = read_variables(file.read_bytes(), ["classlist", "class2use_manual"])
         names = ["".join(np.ravel(name)).strip() for name in content["class2use_manual"].ravel()]
         rows = [(int(row[0]), int(row[1])) for row in content["classlist"] if row[1] >= 1]
         labelled = [(number, names[index - 1]) for number, index in rows]
-    except NotImplementedError as error:
-        raise SestonError(f"{file} is a version 7.3 file. Save it again with -v7.") from error
-    except (*_DAMAGE, matlab.MatReadError) as error:
+    except (*DAMAGE, TypeError, OverflowError, OSError) as error:
         raise SestonError(
             f"{file} is damaged, or lacks classlist and class2use_manual ({error})."
         ) from error
