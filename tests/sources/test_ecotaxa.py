@@ -208,3 +208,10 @@ def test_a_damaged_zip_is_named_and_the_others_go_on(tmp_path, random, model, wr
     assert set(seston.count(run)["status"]) == {"failed", "ok"}
     write_zip(tmp_path / "in/bad.zip", files)
     assert seston.classify(tmp_path / "in", model, run).unreadable == []
+
+
+def test_lines_may_end_as_on_an_old_mac(tmp_path, random):
+    files = ecotaxa_files([{}] * 2, grey(random, 2))
+    files["ecotaxa_table.tsv"] = b"\r".join(files["ecotaxa_table.tsv"].splitlines())
+    write_zip(tmp_path / "a.zip", files)
+    assert seston.inspect(tmp_path)[["objects", "status"]].to_numpy().tolist() == [[2, "ok"]]

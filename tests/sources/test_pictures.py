@@ -9,7 +9,13 @@ from helpers import encoded
 from PIL import Image
 
 from seston.datasets.specimens import draw_specimen
-from seston.sources.pictures import UnreadablePicture, decode, from_array, picture_hash
+from seston.sources.pictures import (
+    UnreadablePicture,
+    decode,
+    from_array,
+    picture_hash,
+    read_picture,
+)
 
 
 @pytest.fixture
@@ -92,3 +98,8 @@ def test_a_huge_image_is_refused_from_its_header(colour, side):
 def test_a_stack_is_not_taken_for_its_first_page(colour):
     with pytest.raises(UnreadablePicture, match="stack"):
         decode(encoded(colour, "TIFF", save_all=True, append_images=[Image.fromarray(colour)]))
+
+
+def test_a_name_from_a_damaged_list_is_unreadable():
+    with pytest.raises(UnreadablePicture, match="that name"):
+        read_picture("run\0.tif")

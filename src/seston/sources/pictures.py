@@ -44,6 +44,8 @@ def read_picture(path: str | Path) -> Pixels:
             data = file.read()
     except OSError as error:
         raise UnreadablePicture(f"it cannot be opened ({error.strerror})") from error
+    except ValueError as error:
+        raise UnreadablePicture("no file can have that name") from error
     return decode(data)
 
 

@@ -38,7 +38,7 @@ def is_table(name: str, start: bytes) -> bool:
 
 def read_table(name: str, content: bytes) -> Table:
     text = decode_text(content, name)
-    first_line = text[:SNIFFED_BYTES].partition("\n")[0].strip("\r")
+    first_line = text[:SNIFFED_BYTES].partition("\n")[0].partition("\r")[0]
     header = [column_key(cell) for cell in next(csv.reader([first_line], delimiter="\t"), [])]
     if "object_id" not in header:
         raise SestonError(f"{name} has no object_id column, or is not separated by tabs.")
