@@ -79,6 +79,7 @@ def test_each_format_gives_the_same_box_and_keeps_the_empty_image(tmp_path, file
         (yolo("1 0.2 0.5 nan 0.6"), "row 2: .* not made of numbers"),
         (yolo() | {"train/labels/9.txt": b"0 0.5 0.5 0.1 0.1"}, r"no image: .*9\.txt"),
         (coco(box=[20, 20, -4, 60]), r"train2017\.json, annotation 1: the box has a negative"),
+        ({"a.json": b'{"images": [], "categories": [], "annotations": "x"}'}, "not COCO's"),
         (coco(category=8), "annotation 1: .* not listed"),
         (voc(xmax=""), r"1\.xml, object 1"),
         (csiro("{'x': 20}"), r"train\.csv, row 2"),

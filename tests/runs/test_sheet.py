@@ -139,6 +139,7 @@ def test_a_sheet_of_films_takes_clock_times_shares_and_other_units(tmp_path):
         ("setup", "towed", "is not one of flow"),
         ("frame_left", "10", "needs its % sign"),
         ("depth_m", "-5", "is negative"),
+        ("filtered_m3", "1e308", "too large"),
         ("gps_track", "absent.gpx", "is not a file"),
         ("gps_track", "cut.gpx", "is cut off"),
         ("gps_track", "point.csv", "two or more sound positions"),

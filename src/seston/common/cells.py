@@ -12,6 +12,7 @@ from seston.common.numbers import as_float
 _NOTHING = {"", "-", "–", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "nd"}
 _YES, _NO = {"yes", "y", "true", "1", "1.0", "x"}, {"no", "n", "false", "0", "0.0"}
 
+_LARGEST = 1e18
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _DAY_FIRST_OR_NOT = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
 _CLOCK_ALONE = re.compile(r"(\d{1,2})[:.h]?(\d{2})(?::?(\d{2}))?")
@@ -54,6 +55,8 @@ class Numbers:
             text = text.replace(thousands[1], "") if thousands[2] or thousands[3] else text
         if math.isnan(value := as_float(text)) or "_" in text:
             raise BadCell("is not a number")
+        if value and not 1 / _LARGEST <= abs(value) <= _LARGEST:
+            raise BadCell("is too large or too small to be meant")
         return value
 
 

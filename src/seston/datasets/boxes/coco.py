@@ -22,7 +22,7 @@ def read_coco(tree: Tree) -> BoxedSet | None:
     for file in files:
         try:
             own, names = _read(file, pictures, tree.root)
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise SestonError(f"{file} is cut off, or is not COCO's JSON ({error}).") from error
         if repeated := images.keys() & own.keys():
             raise SestonError(f"{file} and another file both describe {min(repeated)}. Keep one.")
