@@ -20,7 +20,7 @@ from seston.training.checkpoint import write_tensors
 
 def main(lifewatch: Path, folder: Path) -> None:
     if not (folder / CARD).exists():
-        seston.train(lifewatch, folder, minutes=60, device="cpu")
+        seston.train(lifewatch, folder, steps=6000, device="cpu")
     card, shipped = ModelCard.read(folder), NAMED_MODELS["north-sea-flowcam"]
     shipped.mkdir(exist_ok=True)
     # Nothing that holds pictures or their names is shipped.
