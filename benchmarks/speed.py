@@ -21,7 +21,10 @@ from seston.sources.pictures import read_picture
 
 
 def ceiling(files: list[Path], model: Model) -> float:
-    """Images a second if decoding and the bare network, each on all cores, were all there was."""
+    """Images a second if decoding and the bare network, each on all cores, were all there was.
+
+    A student's teacher is left out.
+    """
     graph, side = model.card.graphs[0], model.card.preprocessing.input_size
     engine = Engine(model.folder / graph.file, graph.batch_size)
     squares = np.zeros((len(files), side, side, 3), np.uint8)
