@@ -51,6 +51,7 @@ def serving(*arguments):
             yield Server(process)
             if process.poll() is None:
                 process.send_signal(signal.SIGINT)
-                assert "Traceback" not in process.communicate(timeout=30)[1]
+                said = process.communicate(timeout=30)[1]
+                assert "Traceback" not in said, said
         finally:
             process.kill()

@@ -15,9 +15,9 @@ def test_only_a_large_run_shows_its_queue_before_the_refit(run, monkeypatch, is_
     monkeypatch.setattr(learner, "MOST_OBJECTS", len(catalogue) - is_large)
     board, pool = Board(catalogue), Pool(catalogue)
     grid = Grid(catalogue, board, pool)
-    pool.start()
-    while not pool.is_ready and not pool.problem:
-        time.sleep(0.05)
+    with pool.filling():
+        while not pool.is_ready and not pool.problem:
+            time.sleep(0.05)
 
     def scores():
         return {card["row"]: card["score"] for card in grid.page(ana, Query())["cards"]}

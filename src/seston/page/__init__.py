@@ -34,6 +34,7 @@ def review(
 
     from seston.jobs.reviewable import as_run
     from seston.page.catalogue import Catalogue
+    from seston.page.pool import Pool
     from seston.page.server import make_app
 
     run = as_run(Path(data), Path(output) if output else None, unlabelled)
@@ -44,9 +45,11 @@ def review(
     with listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
         catalogue = Catalogue(run, Path(root) if root else None, sample)
-        app = make_app(catalogue, port, reviewer or getpass.getuser(), blind)
+        pool = Pool(catalogue)
+        app = make_app(catalogue, pool, port, reviewer or getpass.getuser(), blind)
         say(f"Reviewing {run} at http://127.0.0.1:{port}/ . Press Ctrl-C to stop.")
         if browser:
             webbrowser.open(f"http://127.0.0.1:{port}/")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        with pool.filling():
+            uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
     return run

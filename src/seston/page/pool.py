@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,13 +33,19 @@ class Pool:
         unfamiliar = shuffled[catalogue.is_unfamiliar[shuffled]]
         self.rows: Indices = np.union1d(shuffled[:MOST_OBJECTS], unfamiliar[:_MOST_UNFAMILIAR])
         self.done, self.problem = 0.0, ""
-        self.is_ready = False
+        self.is_ready = self._is_stopping = False
         self.features: Floats = np.empty((0, 0), np.float32)
 
-    def start(self) -> None:
+    @contextmanager
+    def filling(self) -> Iterator[None]:
         """The page works meanwhile, without clusters, look-alikes and proposals."""
-        if len(self.rows):
-            threading.Thread(target=self._fill, daemon=True).start()
+        thread = threading.Thread(target=self._fill, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:  # A thread that outlives the command fails as Python shuts down.
+            self._is_stopping = True
+            thread.join()
 
     def places(self, rows: Indices) -> Indices:
         """Where rows are in `features`. Those that it lacked are added."""
@@ -51,6 +57,8 @@ class Pool:
         return order[self.rows.searchsorted(rows, sorter=order)]
 
     def _fill(self) -> None:
+        if not len(self.rows):
+            return
         try:
             self._model = _model(self._catalogue)
             raw = self._cached(
@@ -75,6 +83,8 @@ class Pool:
                 return cache["features"]
         batches = []
         for batch in self._compute(self.rows):
+            if self._is_stopping:
+                raise SestonError("The review has ended.")
             batches.append(batch.astype(np.float16))
             self.done += len(batch) / len(self.rows)
         raw: Any = np.concatenate(batches)

@@ -66,11 +66,10 @@ class Drawn(PlaceAsk):
     boxes: list[DrawnBox]
 
 
-def make_app(catalogue: Catalogue, port: int, reviewer: str, blind: bool) -> FastAPI:
+def make_app(catalogue: Catalogue, pool: Pool, port: int, reviewer: str, blind: bool) -> FastAPI:
     run = catalogue.run.folder
-    board, pool, session = Board(catalogue), Pool(catalogue), secrets.token_hex(8)
+    board, session = Board(catalogue), secrets.token_hex(8)
     grid, frames = Grid(catalogue, board, pool), Frames(catalogue, board)
-    pool.start()
     app = _guarded_app(port)
 
     def check(ask: Ask, *rows: int | None) -> None:
