@@ -73,3 +73,12 @@ def test_sizes_are_fed_in_the_models_unit():
 
 def test_a_notebook_can_show_its_signatures(model):
     assert "images" in inspect.signature(model.classify).parameters
+
+
+def test_a_worker_refuses_another_model_or_version(model):
+    reload, (folder, identity, is_careful, version) = model.__reduce__()
+    assert reload(folder, identity, is_careful, version).classes == model.classes
+    with pytest.raises(SestonError, match="another model"):
+        reload(folder, "other", is_careful, version)
+    with pytest.raises(SestonError, match=r"Install 0\.0 on all"):
+        reload(folder, identity, is_careful, "0.0")
